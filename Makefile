@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+CXX_SOURCES = $(shell find gru_codegen/simulator generated benchmarks tests -name '*.h' -o -name '*.cpp' -o -name '*.asc')
+
+.PHONY: demo test lint samples
+
+demo: $(VENV)/installed
+	$(BIN)/python -m gru_codegen emit --hidden 256 --dtype fp16
+	$(BIN)/python -m gru_codegen build --hidden 256 --dtype fp16 --target sim
+	$(BIN)/python -m gru_codegen verify --hidden 256 --dtype fp16
+
+test: lint
+	$(BIN)/python -m pytest -n 2 --dist worksteal
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+
+samples: $(VENV)/installed
+	$(BIN)/python -m tests.samples
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

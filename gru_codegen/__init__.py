@@ -1,0 +1,1 @@
+"""Generates, builds and runs fused GRU kernels for Huawei Ascend A2/A3."""

@@ -1,0 +1,56 @@
+"""The supported chips and their capacities, from CANN's platform_config files and asc-devkit."""
+
+from dataclasses import dataclass
+
+KIB = 1024
+
+# Bytes that a kernel may use. The top 8 KiB of UB and the top 256 B of L1 are the toolkit's.
+CAPACITY = {
+    "UB": 184 * KIB,
+    "L1": 512 * KIB - 256,
+    "L0A": 64 * KIB,
+    "L0B": 64 * KIB,
+    "L0C": 128 * KIB,
+}
+
+
+@dataclass(frozen=True)
+class Soc:
+    """One chip. Each cube core (AIC) comes with two vector cores (AIV)."""
+
+    name: str
+    cube_cores: int
+    clock_mhz: int
+    l2_mib: int
+
+
+SOCS = {
+    soc.name: soc
+    for soc in (
+        Soc("Ascend910B1", 24, 1850, 192),
+        Soc("Ascend910B2", 24, 1800, 192),
+        Soc("Ascend910B2C", 24, 1800, 192),
+        Soc("Ascend910B3", 20, 1800, 192),
+        Soc("Ascend910B4", 20, 1500, 96),
+        Soc("Ascend910B4-1", 20, 1500, 168),
+        Soc("Ascend910_9362", 20, 1500, 168),
+        Soc("Ascend910_9372", 20, 1800, 192),
+        Soc("Ascend910_9381", 24, 1800, 192),
+        Soc("Ascend910_9382", 24, 1800, 192),
+        Soc("Ascend910_9391", 24, 1850, 192),
+        Soc("Ascend910_9392", 24, 1850, 192),
+    )
+}
+DEFAULT_SOC = "Ascend910B2"
+
+
+def _spelling(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower())).removeprefix("ascend")
+
+
+def find_soc(name: str) -> Soc:
+    """Look a chip up by any usual spelling, such as `910b4` or `Ascend 910B4`."""
+    for soc in SOCS.values():
+        if _spelling(soc.name) == _spelling(name):
+            return soc
+    raise ValueError(f"unsupported SoC {name!r}: expected an Atlas A2 or A3 chip, one of {', '.join(SOCS)}")
