@@ -1,0 +1,130 @@
+"""What the user asks for: a GRU, the chip that runs it and, optionally, its tiling."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from gru_codegen.errors import ConfigError
+from gru_codegen.hardware import DEFAULT_SOC, SOCS, find_soc
+
+MAX_HIDDEN = 2048
+MAX_INPUT = 8192
+MAX_LAYERS = 16
+
+
+def _spelled(aliases: Mapping[str, str]) -> BeforeValidator:
+    """Accept any letter case, the given aliases and, for dtypes, torch's own objects."""
+
+    def normalise(value: object) -> object:
+        text = str(value).strip().lower().removeprefix("torch.")
+        return None if value is None else aliases.get(text, text)
+
+    return BeforeValidator(normalise)
+
+
+def _refuse_bool(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a whole number, got {value}")
+    return value
+
+
+_DTYPES = {"float32": "fp32", "float": "fp32", "float16": "fp16", "half": "fp16", "bfloat16": "bf16"}
+_DIRECTIONS = {"unidirectional": "forward", "redirectional": "reverse", "bi": "bidirectional"}
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_refuse_bool)]
+Fractals = Annotated[int, Field(ge=16, multiple_of=16)]
+DType = Annotated[Literal["fp32", "fp16", "bf16"], _spelled(_DTYPES)]
+Direction = Annotated[Literal["forward", "reverse", "bidirectional"], _spelled(_DIRECTIONS)]
+Precision = Annotated[Literal["exact", "fast"], _spelled({})]
+ScheduleName = Literal["vector", "paired", "split"]
+
+
+class Tiling(BaseModel):
+    """Overrides for the planner, which chooses whatever is left out."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    schedule: Annotated[ScheduleName | None, _spelled({})] = None
+    cores: Count | None = None
+    """The most cube cores to use."""
+    units: Fractals | None = None
+    """Hidden units per cube core."""
+    rows: Annotated[Count, Field(le=128)] | None = None
+    """Batch rows that one vector core holds, per half."""
+    halves: Annotated[Count, Field(le=2)] | None = None
+    """2 overlaps the matmul of one half of the rows with the gates of the other."""
+    tile_n: Fractals | None = None
+    """Columns of one block of the recurrent matmul."""
+    tile_k: Fractals | None = None
+    """Depth of one block of the recurrent matmul."""
+    chunk_rows: Fractals | None = None
+    """Rows (steps x batch rows) of the input that are projected at a time."""
+
+
+class GRUConfig(BaseModel):
+    """Everything that is compiled into a kernel. The sequence length and batch size are not."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    hidden: Annotated[Count, Field(le=MAX_HIDDEN)]
+    input: Annotated[Count, Field(le=MAX_INPUT)] = 0
+    """The hidden size, unless given."""
+    dtype: DType = "fp16"
+    direction: Direction = "forward"
+    layers: Annotated[Count, Field(le=MAX_LAYERS)] = 1
+    bias: bool = True
+    batch_first: bool = False
+    precision: Precision = "exact"
+    soc: Annotated[str, BeforeValidator(lambda name: find_soc(str(name)).name)] = DEFAULT_SOC
+    tiling: Tiling = Tiling()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _input_defaults_to_hidden(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("input") is None and "hidden" in values:
+            return {**values, "input": values["hidden"]}
+        return values
+
+    @model_validator(mode="after")
+    def _cores_exist(self) -> "GRUConfig":
+        if self.cores > SOCS[self.soc].cube_cores:
+            raise ValueError(f"tiling.cores is {self.cores}, but {self.soc} has {SOCS[self.soc].cube_cores}")
+        return self
+
+    @property
+    def directions(self) -> int:
+        return 2 if self.direction == "bidirectional" else 1
+
+    @property
+    def cores(self) -> int:
+        """Cube cores that the kernel may use."""
+        return self.tiling.cores or SOCS[self.soc].cube_cores
+
+    def replace(self, **changes: Any) -> "GRUConfig":
+        """A checked copy with some fields changed."""
+        return parse_config({**self.model_dump(), **changes})
+
+
+def describe_problems(error: ValidationError) -> str:
+    """Each field that pydantic refused, with the reason and the value."""
+    problems = []
+    for problem in error.errors():
+        field = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            problems.append(f"unknown key {field!r}")
+        elif problem["type"] == "missing":
+            problems.append(f"{field} is required")
+        elif problem["type"] == "value_error":
+            problems.append(f"{field}: {problem['ctx']['error']}".removeprefix(": "))
+        else:
+            reason = problem["msg"].removeprefix("Input ")
+            problems.append(f"{field}: {reason}, got {problem['input']!r:.60}".removeprefix(": "))
+    return "; ".join(problems)
+
+
+def parse_config(values: Mapping[str, Any]) -> GRUConfig:
+    try:
+        return GRUConfig.model_validate(dict(values))
+    except ValidationError as error:
+        raise ConfigError(describe_problems(error)) from None

@@ -1,0 +1,152 @@
+"""A variant is one kernel: a config, plus what a particular kind of call needs of it."""
+
+from dataclasses import dataclass, fields
+from typing import Literal
+
+from gru_codegen.config import GRUConfig
+from gru_codegen.errors import ConfigError
+
+DTYPE_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int64": 8}
+GATE_NAMES = ("r", "z", "n", "n_h")
+# r, z, n, n_h and h - n: all that the backward kernel needs of a step.
+TAPE_PLANES = 5
+
+
+@dataclass(frozen=True)
+class Features:
+    """Optional parts of a kernel. Plain inference has none."""
+
+    packed: bool = False
+    """The input is a packed sequence."""
+    gates: bool = False
+    """Also write r, z, n and n_h."""
+    tape: bool = False
+    """Also write what the backward kernel needs."""
+    dropout: bool = False
+    """Apply a mask between layers."""
+    fp32_state: bool = False
+    """h0 and hn are fp32 beside 16-bit data."""
+    backward: bool = False
+    """The kernel computes the gradients instead of the GRU."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One tensor of the C entry point. `shape` may name the run-time sizes steps, batch and tokens."""
+
+    name: str
+    role: Literal["input", "output"]
+    dtype: str
+    shape: tuple[int | str, ...]
+    optional: bool = False
+    cell: int | None = None
+    """For weights and their gradients: layer x directions + direction."""
+
+    @property
+    def label(self) -> str:
+        return self.name if self.cell is None else f"{self.name}[{self.cell}]"
+
+
+@dataclass(frozen=True)
+class Variant:
+    config: GRUConfig
+    features: Features = Features()
+
+    def __post_init__(self) -> None:
+        config, features = self.config, self.features
+        if features.packed and config.batch_first:
+            raise ConfigError("packed input has no batch axis, so batch_first must be off")
+        if features.dropout and config.layers == 1:
+            raise ConfigError("dropout acts between layers, so it needs at least 2")
+        if features.fp32_state and config.dtype == "fp32":
+            raise ConfigError("fp32_state is for fp16 and bf16: an fp32 GRU has an fp32 state already")
+        if features.backward and (features.gates or features.tape):
+            raise ConfigError("gates and tape are outputs of a forward kernel, not of a backward one")
+
+    @property
+    def name(self) -> str:
+        config = self.config
+        marks = {
+            f"l{config.layers}": config.layers > 1,
+            config.direction: config.direction != "forward",
+            "nobias": not config.bias,
+            "batch_first": config.batch_first,
+            "fast": config.precision == "fast",
+            **{field.name: getattr(self.features, field.name) for field in fields(Features)},
+        }
+        return "_".join(["gru", config.dtype, f"h{config.hidden}_i{config.input}", *filter(marks.get, marks)])
+
+    @property
+    def element_bytes(self) -> int:
+        return DTYPE_BYTES[self.config.dtype]
+
+    @property
+    def state_dtype(self) -> str:
+        return "fp32" if self.features.fp32_state else self.config.dtype
+
+    @property
+    def terms(self) -> int:
+        """How many values of the dtype stand for one fp32 value in a matmul."""
+        exact = self.config.precision == "exact" and self.config.dtype != "fp32"
+        return 2 if exact and not self.features.backward else 1
+
+    @property
+    def input_terms(self) -> int:
+        """The most terms of any layer's input: x itself has one."""
+        return self.terms if self.config.layers > 1 else 1
+
+    @property
+    def output_width(self) -> int:
+        return self.config.directions * self.config.hidden
+
+    @property
+    def input_widths(self) -> list[int]:
+        return [self.config.input] + [self.output_width] * (self.config.layers - 1)
+
+    def arguments(self) -> tuple[Argument, ...]:
+        """The tensors of the C entry point, in order."""
+        config, features, dtype = self.config, self.features, self.config.dtype
+        cells = config.layers * config.directions
+        x_shape, y_shape = ("tokens", config.input), ("tokens", self.output_width)
+        state_shape = (cells, "batch", config.hidden)
+        between_layers = (config.layers - 1, *y_shape)
+
+        found = [Argument("x", "input", dtype, x_shape)]
+        found += self._parameters("", "input", bias=config.bias and not features.backward)
+        if features.packed:
+            found.append(Argument("batch_sizes", "input", "int64", ("steps",)))
+        if features.dropout:
+            found.append(Argument("dropout_mask", "input", dtype, between_layers))
+        if features.tape or features.backward:
+            role: Literal["input", "output"] = "input" if features.backward else "output"
+            found.append(Argument("tape", role, "fp32", (cells, "tokens", TAPE_PLANES, config.hidden)))
+            if config.layers > 1:
+                found.append(Argument("layer_inputs", role, dtype, between_layers))
+        if features.backward:
+            found.append(Argument("grad_y", "input", dtype, y_shape))
+            found.append(Argument("grad_hn", "input", self.state_dtype, state_shape, optional=True))
+            found.append(Argument("grad_x", "output", dtype, x_shape, optional=True))
+            found.append(Argument("grad_h0", "output", self.state_dtype, state_shape, optional=True))
+            return (*found, *self._parameters("grad_", "output", bias=config.bias))
+        found.append(Argument("h0", "input", self.state_dtype, state_shape, optional=True))
+        found.append(Argument("y", "output", dtype, y_shape))
+        found.append(Argument("hn", "output", self.state_dtype, state_shape))
+        if features.gates:
+            gate_shape = (cells, "tokens", config.hidden)
+            found += [Argument(f"gate_{name}", "output", dtype, gate_shape) for name in GATE_NAMES]
+        return tuple(found)
+
+    def _parameters(self, prefix: str, role: Literal["input", "output"], *, bias: bool) -> list[Argument]:
+        config, rows = self.config, 3 * self.config.hidden
+        widths = [width for width in self.input_widths for _ in range(config.directions)]
+        shapes: dict[str, list[tuple[int, ...]]] = {
+            "weight_ih": [(rows, width) for width in widths],
+            "weight_hh": [(rows, config.hidden)] * len(widths),
+        }
+        if bias:
+            shapes["bias_ih"] = shapes["bias_hh"] = [(rows,)] * len(widths)
+        return [
+            Argument(prefix + name, role, config.dtype, shape, cell=cell)
+            for name, per_cell in shapes.items()
+            for cell, shape in enumerate(per_cell)
+        ]
