@@ -1,0 +1,46 @@
+"""What to build, and for which target."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Literal, get_args
+
+Target = Literal["sim", "npu"]
+
+
+def check_target(target: str) -> None:
+    if target not in get_args(Target):
+        raise ValueError(f"unknown target {target!r}: expected one of {', '.join(get_args(Target))}")
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    """One shared library.
+
+    `files` maps relative names to text, and `units` names those of them that the compiler is given.
+    Everything under `include_dirs` counts as a source.
+    """
+
+    name: str
+    files: Mapping[str, str]
+    units: tuple[str, ...]
+    soc: str | None = None
+    include_dirs: tuple[Path, ...] = ()
+    flags: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.name:
+            raise ValueError("a build request needs a name")
+        if not self.units:
+            raise ValueError(f"{self.name} has no unit to compile")
+        for file in self.files:
+            path = PurePosixPath(file)
+            if not path.parts or path.is_absolute() or ".." in path.parts:
+                raise ValueError(f"file name {file!r} of {self.name} must stay inside the build folder")
+        for unit in self.units:
+            if unit not in self.files:
+                raise ValueError(
+                    f"unit {unit!r} of {self.name} is not among its files: {', '.join(self.files)}"
+                )
+            if unit.startswith(("-", "@")):
+                raise ValueError(f"unit {unit!r} of {self.name} would be read as a compiler option")
