@@ -11,6 +11,7 @@ from gru_codegen.hardware import DEFAULT_SOC, SOCS, find_soc
 MAX_HIDDEN = 2048
 MAX_INPUT = 8192
 MAX_LAYERS = 16
+MAX_ROWS = 128
 
 
 def _spelled(aliases: Mapping[str, str]) -> BeforeValidator:
@@ -33,7 +34,7 @@ _DTYPES = {"float32": "fp32", "float": "fp32", "float16": "fp16", "half": "fp16"
 _DIRECTIONS = {"unidirectional": "forward", "redirectional": "reverse", "bi": "bidirectional"}
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_refuse_bool)]
-Fractals = Annotated[int, Field(ge=16, multiple_of=16)]
+Fractals = Annotated[int, Field(ge=16, le=8192, multiple_of=16)]
 DType = Annotated[Literal["fp32", "fp16", "bf16"], _spelled(_DTYPES)]
 Direction = Annotated[Literal["forward", "reverse", "bidirectional"], _spelled(_DIRECTIONS)]
 Precision = Annotated[Literal["exact", "fast"], _spelled({})]
@@ -50,7 +51,7 @@ class Tiling(BaseModel):
     """The most cube cores to use."""
     units: Fractals | None = None
     """Hidden units per cube core."""
-    rows: Annotated[Count, Field(le=128)] | None = None
+    rows: Annotated[Count, Field(le=MAX_ROWS)] | None = None
     """Batch rows that one vector core holds, per half."""
     halves: Annotated[Count, Field(le=2)] | None = None
     """2 overlaps the matmul of one half of the rows with the gates of the other."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Literal
 
-from gru_codegen.config import GRUConfig
+from gru_codegen.config import GRUConfig, Tiling
 from gru_codegen.errors import ConfigError
 
 DTYPE_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int64": 8}
@@ -77,6 +77,14 @@ class Variant:
         return "_".join(["gru", config.dtype, f"h{config.hidden}_i{config.input}", *filter(marks.get, marks)])
 
     @property
+    def tiling(self) -> Tiling:
+        """The config's tiling. Its block sizes describe the forward matmuls, so a backward kernel picks its own."""
+        tiling = self.config.tiling
+        if self.features.backward:
+            return Tiling(schedule=tiling.schedule, units=tiling.units, rows=tiling.rows, halves=tiling.halves)
+        return tiling
+
+    @property
     def element_bytes(self) -> int:
         return DTYPE_BYTES[self.config.dtype]
 
@@ -94,6 +102,11 @@ class Variant:
     def input_terms(self) -> int:
         """The most terms of any layer's input: x itself has one."""
         return self.terms if self.config.layers > 1 else 1
+
+    @property
+    def padded_hidden(self) -> int:
+        """The hidden size in whole fractals."""
+        return -(-self.config.hidden // 16) * 16
 
     @property
     def output_width(self) -> int:

@@ -1,0 +1,51 @@
+"""manifest.json: what an emitted folder holds, and all that is needed to build and call it later."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from gru_codegen.config import GRUConfig, Tiling
+from gru_codegen.plan.layout import Buffer, Plan, Workspace
+from gru_codegen.variant import Argument, Features, Variant
+
+FORMAT_VERSION: Literal[1] = 1
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal[1]
+    abi: int
+    name: str
+    config: GRUConfig
+    features: Features
+    planned_batch: int
+    tiling: Tiling
+    """What the planner chose. As a config's tiling, it gives the same team and recurrent tiles again."""
+    reason: str
+    slices: int
+    """The fewest cube cores that a launch needs."""
+    workspace: Workspace
+    buffers: tuple[Buffer, ...]
+    arguments: tuple[Argument, ...]
+    units: tuple[str, ...]
+    """The files to compile. They include the others."""
+    files: tuple[str, ...]
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.config, self.features)
+
+
+def chosen_tiling(plan: Plan) -> Tiling:
+    team, product = plan.team, plan.cube.product
+    return Tiling(
+        schedule=team.schedule,
+        cores=plan.variant.config.cores,
+        units=team.units,
+        rows=team.rows,
+        halves=team.halves,
+        tile_n=product.n if product else None,
+        tile_k=product.k if product else None,
+        chunk_rows=None if plan.variant.features.backward else plan.cube.matmul.m,
+    )

@@ -1,0 +1,140 @@
+"""Chooses a plan for a variant and a batch size."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from gru_codegen.config import MAX_ROWS
+from gru_codegen.errors import ConfigError, TilingError
+from gru_codegen.plan import paired, split, vector
+from gru_codegen.plan.cube import MAX_CHUNK_ROWS, cube_buffers, cube_tilings
+from gru_codegen.plan.layout import CubeTiling, Plan, Team
+from gru_codegen.plan.memory import place
+from gru_codegen.plan.schedule import Schedule
+from gru_codegen.plan.vector_buffers import vector_buffers
+from gru_codegen.plan.workspace import workspace_of
+from gru_codegen.variant import Features, Variant
+
+SCHEDULES = {schedule.name: schedule for schedule in (vector.SCHEDULE, paired.SCHEDULE, split.SCHEDULE)}
+# Any plan runs any batch. These few sizes bound the builds per config; the last also stands for all above it.
+BATCH_CLASSES = (16, 64, 256, 1024)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A tiling that fits, with its estimated time per step."""
+
+    team: Team
+    cube: CubeTiling
+    step_ns: float
+
+
+def batch_class(batch: int) -> int:
+    if batch < 1:
+        raise ConfigError(f"batch must be at least 1, got {batch}")
+    return BATCH_CLASSES[min(bisect_left(BATCH_CLASSES, batch), len(BATCH_CLASSES) - 1)]
+
+
+def make_plan(variant: Variant, batch: int) -> Plan:
+    """The plan with the lowest estimate among those that obey the config's tiling."""
+    return _plan_for_class(variant, batch_class(batch))
+
+
+def rank_candidates(variant: Variant, batch: int) -> list[Candidate]:
+    """The best tiling of each way to form teams, fastest first."""
+    found, refusals = _search(variant, batch)
+    if not found:
+        raise TilingError("; ".join(f"schedule {name!r}: {reason}" for name, reason in refusals.items()))
+    return found
+
+
+@lru_cache(maxsize=256)
+def _plan_for_class(variant: Variant, batch: int) -> Plan:
+    ranked = rank_candidates(variant, batch)
+    team, cube = ranked[0].team, ranked[0].cube
+    buffers = place([*cube_buffers(team, cube), *vector_buffers(team)])
+    summary = SCHEDULES[team.schedule].summary
+    return Plan(team, cube, buffers, workspace_of(team, cube), summary, batch, _reason(variant, batch, ranked))
+
+
+def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:
+    best: dict[str, float] = {}
+    for candidate in ranked:
+        best.setdefault(candidate.team.schedule, candidate.step_ns)
+    estimates = ", ".join(f"{name} {ns / 1000:.2f}" for name, ns in best.items())
+    estimates = f"estimated us per step at batch {batch}: {estimates}"
+    if variant.tiling.schedule:
+        return f"the config asks for it; {estimates}"
+    left_out = [name for name in SCHEDULES if name not in best]
+    return f"lowest {estimates}" + (f"; {' and '.join(left_out)} would not fit" if left_out else "")
+
+
+def _search(variant: Variant, batch: int) -> tuple[list[Candidate], dict[str, TilingError]]:
+    found: list[Candidate] = []
+    refusals: dict[str, TilingError] = {}
+    for schedule in SCHEDULES.values():
+        if variant.tiling.schedule not in (None, schedule.name):
+            continue
+        try:
+            shapes = list(_team_shapes(schedule, variant))
+        except TilingError as refusal:
+            refusals[schedule.name] = refusal
+            continue
+        for shape in shapes:
+            try:
+                found.append(_best_tiling(schedule, _with_rows(shape, batch), batch))
+            except TilingError as refusal:
+                refusals.setdefault(schedule.name, refusal)
+    return sorted(found, key=lambda candidate: candidate.step_ns), refusals
+
+
+def _team_shapes(schedule: Schedule, variant: Variant) -> Iterator[Team]:
+    tiling, units = variant.tiling, schedule.units(variant)
+    if tiling.units and min(tiling.units, variant.padded_hidden) not in units:
+        raise TilingError(f"one core has all {variant.config.hidden} hidden units, but units is {tiling.units}")
+    if tiling.halves and tiling.halves not in schedule.halves:
+        raise TilingError(f"halves must be {schedule.halves[0]}, got {tiling.halves}")
+    for width in units:
+        for halves in [tiling.halves] if tiling.halves else schedule.halves:
+            yield Team(variant, schedule.name, width, halves, rows=1)
+
+
+def _with_rows(shape: Team, batch: int) -> Team:
+    """As many rows per vector core as the batch needs and UB holds."""
+    variant, tiling = shape.variant, shape.variant.tiling
+    # A tiling is tuned for inference. Other variants need more of UB, so for them its rows are only a limit.
+    if tiling.rows and variant.features in (Features(), Features(packed=True)):
+        team = replace(shape, rows=tiling.rows)
+    else:
+        by_chunk = (tiling.chunk_rows or MAX_CHUNK_ROWS) // shape.job_rows
+        choices = range(2, min(tiling.rows or MAX_ROWS, by_chunk) + 1)
+        most = 1 + bisect_left(choices, True, key=lambda rows: not _fits(replace(shape, rows=rows)))
+        team = replace(shape, rows=most)
+        team = replace(shape, rows=team.split(batch).rows)
+    place(vector_buffers(team))
+    return team
+
+
+def _fits(team: Team) -> bool:
+    try:
+        place(vector_buffers(team))
+    except TilingError:
+        return False
+    return True
+
+
+def _best_tiling(schedule: Schedule, team: Team, batch: int) -> Candidate:
+    rows = team.split(batch)
+    tilings = dict.fromkeys(cube_tilings(team, all_resident=schedule.keeps_weights))
+    estimates = {cube: rows.rounds * schedule.step_ns(team, cube, rows) for cube in tilings}
+    refusals = {}
+    for cube in sorted(estimates, key=estimates.__getitem__):
+        buffers = list(cube_buffers(team, cube))
+        try:
+            place(buffers)
+        except TilingError as refusal:
+            refusals[sum(buffer.size for buffer in buffers)] = refusal
+        else:
+            return Candidate(team, cube, estimates[cube])
+    raise refusals[min(refusals)]

@@ -1,0 +1,135 @@
+"""The ways to block a cube core's matmuls, and the buffers that each way needs."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from gru_codegen.errors import TilingError
+from gru_codegen.hardware import CAPACITY, KIB
+from gru_codegen.plan.layout import FRACTAL, Buffer, CubeTiling, Team, Tile, divide_up, round_up
+from gru_codegen.variant import Variant
+
+MAX_CHUNK_ROWS = 512
+_L0_SLOT = CAPACITY["L0A"] // 2
+# L1 slots and the bytes of one operand in each, from the deepest pipeline to the one that leaves most to W_hh.
+_STAGINGS = ((4, 32 * KIB), (3, 32 * KIB), (4, 16 * KIB), (2, 32 * KIB), (3, 16 * KIB), (2, 16 * KIB))
+_GRADIENT_TILE = 128
+_MAX_TOKEN_DEPTH = 512
+
+
+def _even(total: int, most: int) -> int:
+    """The smallest block of whole fractals that covers `total` in as few blocks as `most` does."""
+    most = max(most // FRACTAL, 1) * FRACTAL
+    return round_up(divide_up(total, divide_up(total, most)), FRACTAL)
+
+
+def _widths(m: int, n: int, element: int) -> list[int]:
+    """A few block widths for an [m][n] result, widest first."""
+    most = min(CAPACITY["L0C"] // (4 * m), _L0_SLOT // (FRACTAL * element))
+    return list(islice(dict.fromkeys(_even(n, most >> halved) for halved in range(5)), 3))
+
+
+def _deepest(m: int, n: int, k: int, element: int, left_bytes: int, right_bytes: int) -> Tile:
+    return Tile(m, n, _even(k, min(left_bytes // (m * element), right_bytes // (n * element))))
+
+
+def _product_tiles(team: Team, stage_bytes: int) -> list[Tile]:
+    variant, whole = team.variant, team.product
+    tiling, m = variant.tiling, round_up(whole.m, FRACTAL)
+    widths = [min(tiling.tile_n, whole.n)] if tiling.tile_n else _widths(m, whole.n, variant.element_bytes)
+    if tiling.tile_k:
+        return [Tile(m, n, min(tiling.tile_k, whole.k)) for n in widths]
+    return [_deepest(m, n, whole.k, variant.element_bytes, stage_bytes, _L0_SLOT) for n in widths]
+
+
+def _projection_tiles(team: Team, stage_bytes: int) -> list[Tile]:
+    variant, least = team.variant, round_up(team.job_rows, FRACTAL)
+    chosen, element = variant.tiling.chunk_rows, variant.element_bytes
+    if chosen and chosen < team.job_rows:
+        raise TilingError(f"chunk_rows is {chosen}, but one step of a job has {team.job_rows} rows")
+    return [
+        _deepest(m, n, max(variant.input_widths), element, stage_bytes, stage_bytes)
+        for m in ([chosen] if chosen else sorted({max(least, 64), max(least, 128)}))
+        for n in _widths(m, 3 * team.units, element)[:2]
+    ]
+
+
+def _gradient_tile(variant: Variant, stage_bytes: int) -> tuple[Tile, int]:
+    """A block of dx, and the depth of a block of dW."""
+    hidden, element = variant.padded_hidden, variant.element_bytes
+    n = min(_GRADIENT_TILE, round_up(max(hidden, *variant.input_widths), FRACTAL))
+    depth = stage_bytes // (max(n, min(_GRADIENT_TILE, hidden)) * element) // FRACTAL * FRACTAL
+    tile = _deepest(_GRADIENT_TILE, n, 3 * hidden, element, stage_bytes, stage_bytes)
+    return tile, min(depth, _MAX_TOKEN_DEPTH)
+
+
+def weight_tiles(variant: Variant, tile: Tile) -> int:
+    """The most tiles of dW and db that one layer has."""
+    config = variant.config
+    hidden_tiles = divide_up(config.hidden, tile.n)
+    across = divide_up(max(variant.input_widths), tile.n) + hidden_tiles
+    return config.directions * 3 * (divide_up(config.hidden, tile.m) * across + 2 * config.bias * hidden_tiles)
+
+
+def _stage_elements(team: Team, cube: CubeTiling) -> tuple[int, int]:
+    """The largest left and right operands that pass through L1's stages."""
+    matmul, product = cube.matmul, cube.product
+    left = max(matmul.m * matmul.k, min(matmul.m, team.variant.padded_hidden) * cube.token_depth)
+    right = matmul.n * max(matmul.k, cube.token_depth)
+    if product:
+        left = max(left, product.m * product.k)
+        right = max(right, product.n * product.k * (cube.resident_blocks < cube.product_blocks))
+    return left, right
+
+
+def _with_residents(team: Team, cube: CubeTiling, product: Tile, *, all_resident: bool) -> CubeTiling:
+    whole, element = team.product, team.variant.element_bytes
+    blocks = divide_up(whole.n, product.n) * divide_up(whole.k, product.k)
+
+    def keeping(resident: int) -> CubeTiling:
+        return CubeTiling(product, blocks, resident, cube.matmul, cube.token_depth, cube.stages)
+
+    def room_beside(tiling: CubeTiling) -> int:
+        free = CAPACITY["L1"] - tiling.stages * sum(_stage_elements(team, tiling)) * element
+        return max(free, 0) // (product.n * product.k * element)
+
+    if all_resident or room_beside(keeping(blocks)) >= blocks:
+        return keeping(blocks)
+    return keeping(room_beside(keeping(0)))
+
+
+def cube_tilings(team: Team, *, all_resident: bool) -> Iterator[CubeTiling]:
+    """Tilings worth costing. Some may not fit."""
+    for stages, stage_bytes in _STAGINGS:
+        if team.variant.features.backward:
+            matmuls = [_gradient_tile(team.variant, stage_bytes)]
+        else:
+            matmuls = [(tile, 0) for tile in _projection_tiles(team, stage_bytes)]
+        for matmul, token_depth in matmuls:
+            cube = CubeTiling(None, 0, 0, matmul, token_depth, stages)
+            if not team.on_cube:
+                yield cube
+                continue
+            for product in _product_tiles(team, stage_bytes):
+                yield _with_residents(team, cube, product, all_resident=all_resident)
+
+
+def sum_slots(cube: CubeTiling) -> int:
+    """L0C holds two sums, so that one can leave while the next grows, unless a tile needs more than half."""
+    return 2 if 2 * 4 * _sum_elements(cube) <= CAPACITY["L0C"] else 1
+
+
+def _sum_elements(cube: CubeTiling) -> int:
+    return max(tile.m * tile.n for tile in (cube.matmul, cube.product) if tile)
+
+
+def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
+    dtype = team.variant.config.dtype
+    left, right = _stage_elements(team, cube)
+    weights = cube.product.n * cube.product.k if cube.product else 0
+    yield Buffer("l1A", "L1", dtype, cube.stages, left, "left operands on their way to L0A")
+    yield Buffer("l1B", "L1", dtype, cube.stages, right, "right operands on their way to L0B")
+    if cube.resident_blocks:
+        yield Buffer("l1Weights", "L1", dtype, cube.resident_blocks, weights, "W_hh, for a whole job")
+    yield Buffer("l0A", "L0A", dtype, 2, left, "a block of the left operand")
+    yield Buffer("l0B", "L0B", dtype, 2, max(right, weights), "a block of the right operand")
+    yield Buffer("l0C", "L0C", "fp32", sum_slots(cube), _sum_elements(cube), "the sum so far")

@@ -1,0 +1,159 @@
+"""What a plan consists of. The templates read these types and decide nothing themselves."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gru_codegen.config import ScheduleName
+from gru_codegen.variant import DTYPE_BYTES, Variant
+
+FRACTAL = 16
+LANES = 64
+Memory = Literal["UB", "L1", "L0A", "L0B", "L0C"]
+
+
+def divide_up(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def round_up(a: int, b: int) -> int:
+    return divide_up(a, b) * b
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One block of a matmul: [m][k] times [k][n]."""
+
+    m: int
+    n: int
+    k: int
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """`slots` equal arrays, one after another, in an on-chip memory."""
+
+    name: str
+    memory: Memory
+    dtype: str
+    slots: int
+    elements: int
+    purpose: str
+    offset: int = 0
+    """Bytes from the start of the memory."""
+    right_operand: bool = False
+    """The buffer faces the others in vector instructions, so it starts in the opposite half of UB's banks."""
+
+    @property
+    def size(self) -> int:
+        return self.slots * self.elements * DTYPE_BYTES[self.dtype]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Bytes of global memory that a launch needs, by what they grow with."""
+
+    per_block: int
+    per_team: int
+    per_token: int
+    product_offset: int
+
+
+@dataclass(frozen=True)
+class RowSplit:
+    """How one launch shares its batch out. The emitted tiling source computes the same at run time."""
+
+    teams: int
+    rounds: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class Team:
+    """How a schedule shares a job among cores."""
+
+    variant: Variant
+    schedule: ScheduleName
+    units: int
+    """Hidden units of one block."""
+    halves: int
+    rows: int
+    """The most batch rows of one half on one vector core."""
+
+    @property
+    def slices(self) -> int:
+        return divide_up(self.variant.config.hidden, self.units)
+
+    @property
+    def on_cube(self) -> bool:
+        """Whether the recurrent matmul runs on the cube cores."""
+        return self.schedule != "vector"
+
+    @property
+    def job_rows(self) -> int:
+        return 2 * self.halves * self.rows
+
+    @property
+    def plane(self) -> int:
+        """An odd number of repeats, so that neighbouring planes start in opposite halves of UB's banks."""
+        return (divide_up(self.rows * self.units, LANES) | 1) * LANES
+
+    @property
+    def operand_pitch(self) -> int:
+        return self.rows * self.variant.terms | 1
+
+    @property
+    def product(self) -> Tile:
+        """The whole recurrent matmul of one block and one half."""
+        variant = self.variant
+        rows = 2 * self.rows * variant.terms
+        if variant.features.backward:
+            return Tile(rows, self.units, 3 * variant.padded_hidden)
+        return Tile(rows, 3 * self.units, variant.padded_hidden)
+
+    def split(self, batch: int) -> RowSplit:
+        config, shares = self.variant.config, 2 * self.halves
+        most_teams = config.cores // self.slices
+        rounds = divide_up(config.directions * divide_up(batch, self.job_rows), most_teams)
+        rows = divide_up(batch, shares * (rounds * most_teams // config.directions))
+        jobs = config.directions * divide_up(batch, shares * rows)
+        teams = min(most_teams, jobs)
+        return RowSplit(teams, divide_up(jobs, teams), rows)
+
+
+@dataclass(frozen=True)
+class CubeTiling:
+    """The blocks that a cube core multiplies, and how it spends L1."""
+
+    product: Tile | None
+    """A block of the recurrent matmul, unless that runs on the vector cores."""
+    product_blocks: int
+    resident_blocks: int
+    """Blocks of W_hh that stay in L1."""
+    matmul: Tile
+    """A block of the input projection or, in a backward kernel, of dx."""
+    token_depth: int
+    """The depth of a block of dW."""
+    stages: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    team: Team
+    cube: CubeTiling
+    buffers: tuple[Buffer, ...]
+    workspace: Workspace
+    summary: str
+    batch: int
+    """The batch size that the plan was made for."""
+    reason: str
+    """Why this plan and not another."""
+
+    @property
+    def variant(self) -> Variant:
+        return self.team.variant
+
+    @property
+    def all_core_barrier(self) -> bool:
+        config = self.variant.config
+        layers_meet = config.layers > 1 and config.directions > 1
+        return self.team.slices > 1 or layers_meet or self.variant.features.backward

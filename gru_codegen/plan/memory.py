@@ -1,0 +1,30 @@
+"""Places buffers in the on-chip memories, or says which one does not fit."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gru_codegen.errors import TilingError
+from gru_codegen.hardware import CAPACITY
+from gru_codegen.plan.layout import Buffer, round_up
+
+# A fractal, and also one turn through UB's 16 bank groups.
+_ALIGNMENT = 512
+
+
+def place(buffers: Iterable[Buffer]) -> tuple[Buffer, ...]:
+    """Give each buffer an offset, in order."""
+    used: Counter[str] = Counter()
+    placed = []
+    for buffer in buffers:
+        offset = round_up(used[buffer.memory], _ALIGNMENT) + buffer.right_operand * _ALIGNMENT // 2
+        used[buffer.memory] = offset + buffer.size
+        placed.append(replace(buffer, offset=offset))
+    for buffer in placed:
+        memory, capacity = buffer.memory, CAPACITY[buffer.memory]
+        if buffer.offset + buffer.size > capacity:
+            raise TilingError(
+                f"buffer {buffer.name!r} ({buffer.size:,} bytes) does not fit in {memory}: the tiling needs "
+                f"{used[memory]:,} of {capacity:,} bytes, {used[memory] - capacity:,} too many"
+            )
+    return tuple(placed)

@@ -1,0 +1,22 @@
+"""What the planner needs to know of a schedule."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from gru_codegen.config import ScheduleName
+from gru_codegen.plan.layout import CubeTiling, RowSplit, Team
+from gru_codegen.variant import Variant
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: ScheduleName
+    summary: str
+    """For the head of the kernel."""
+    units: Callable[[Variant], Sequence[int]]
+    """The slice widths worth trying. Raises TilingError if the schedule cannot serve the variant."""
+    halves: Sequence[int]
+    keeps_weights: bool
+    """All of W_hh has to stay on chip."""
+    step_ns: Callable[[Team, CubeTiling, RowSplit], float]
+    """The estimated time of one step of one round."""

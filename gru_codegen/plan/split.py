@@ -1,0 +1,29 @@
+"""The `split` schedule: slices of W_hh over many cube cores. It serves every size."""
+
+from gru_codegen.errors import TilingError
+from gru_codegen.plan import cost
+from gru_codegen.plan.layout import FRACTAL, divide_up, round_up
+from gru_codegen.plan.schedule import Schedule
+from gru_codegen.variant import Variant
+
+
+def _units(variant: Variant) -> list[int]:
+    hidden, cores, chosen = variant.config.hidden, variant.config.cores, variant.tiling.units
+    if chosen:
+        slices = divide_up(hidden, chosen)
+        if slices > cores:
+            raise TilingError(f"units={chosen} cuts {hidden} hidden units into {slices} slices for {cores} cores")
+        return [min(chosen, variant.padded_hidden)]
+    # For each number of teams, the narrowest slices that leave room for them. One slice would be `paired`.
+    slice_counts = {cores // teams for teams in range(1, max(cores // 2, 1) + 1)}
+    return sorted({round_up(divide_up(hidden, slices), FRACTAL) for slices in slice_counts})
+
+
+SCHEDULE = Schedule(
+    name="split",
+    summary="each cube core keeps a slice of W_hh, and all of them meet at one barrier per step",
+    units=_units,
+    halves=(1, 2),
+    keeps_weights=False,
+    step_ns=cost.cube_step_ns,
+)

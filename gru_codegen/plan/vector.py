@@ -1,0 +1,29 @@
+"""The `vector` schedule: W_hh in UB, and no other core in the time loop."""
+
+from gru_codegen.errors import TilingError
+from gru_codegen.plan import cost
+from gru_codegen.plan.layout import LANES
+from gru_codegen.plan.schedule import Schedule
+from gru_codegen.variant import Variant
+
+
+def _units(variant: Variant) -> list[int]:
+    hidden, tiling = variant.config.hidden, variant.tiling
+    if hidden > LANES:
+        raise TilingError(
+            f"buffer 'matrix' in UB holds rows of up to {LANES} weights, and hidden is {hidden}: "
+            f"{hidden - LANES} too many"
+        )
+    if tiling.tile_n or tiling.tile_k:
+        raise TilingError("tile_n and tile_k shape the recurrent matmul on the cube, and there is none")
+    return [variant.padded_hidden]
+
+
+SCHEDULE = Schedule(
+    name="vector",
+    summary="each vector core keeps all of W_hh in UB, and runs a few batch rows on its own",
+    units=_units,
+    halves=(1,),
+    keeps_weights=True,
+    step_ns=cost.vector_step_ns,
+)

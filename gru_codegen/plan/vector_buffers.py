@@ -1,0 +1,84 @@
+"""What a vector core keeps in UB."""
+
+from collections.abc import Iterator
+
+from gru_codegen.plan.layout import LANES, Buffer, Team
+from gru_codegen.variant import GATE_NAMES, TAPE_PLANES
+
+# Elements of a finished gradient tile that a vector core rounds at a time.
+STRIP_ELEMENTS = 2048
+_GRADIENT_PARTS = 5
+
+
+def vector_buffers(team: Team) -> Iterator[Buffer]:
+    variant, halves = team.variant, team.halves
+    yield from _exchange(team) if team.on_cube else _matvec(team)
+    yield _planes(team, "state", "fp32", halves, 1, "dh" if variant.features.backward else "h", right=True)
+    yield _planes(team, "rawState", variant.state_dtype, halves, 1, "the state on its way in or out")
+    yield from _backward(team) if variant.features.backward else _forward(team)
+    if variant.features.dropout:
+        yield _planes(team, "mask", variant.config.dtype, _load_slots(team), 1, "1 where dropout keeps")
+    if variant.features.gates or variant.features.tape or variant.features.backward:
+        yield _planes(team, "ones", "fp32", 1, 1, "all 1")
+
+
+def _planes(
+    team: Team, name: str, dtype: str, slots: int, planes: int, purpose: str, *, right: bool = False
+) -> Buffer:
+    return Buffer(name, "UB", dtype, slots, planes * team.plane, purpose, right_operand=right)
+
+
+def _load_slots(team: Team) -> int:
+    return team.halves if team.on_cube else 2
+
+
+def _matvec(team: Team) -> Iterator[Buffer]:
+    rows, dtype = 3 * team.units, team.variant.config.dtype
+    yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, "W_hh, with room beside each row")
+    if dtype != "fp32":
+        yield Buffer("rawWeights", "UB", dtype, 1, rows * team.units, "W_hh on its way in")
+    yield Buffer("blocks", "UB", "fp32", 1, rows * 8, "8 values for each row of W_hh")
+
+
+def _exchange(team: Team) -> Iterator[Buffer]:
+    variant = team.variant
+    columns = 3 * team.units if variant.features.backward else team.units
+    elements = columns * team.operand_pitch
+    yield Buffer("operand", "UB", variant.config.dtype, team.halves, elements, "in the cube's layout")
+
+
+def _forward(team: Team) -> Iterator[Buffer]:
+    variant, slots = team.variant, _load_slots(team)
+    dtype, product_terms = variant.config.dtype, variant.terms if team.on_cube else 1
+    yield _planes(team, "projected", "fp32", slots, 3 * variant.input_terms, "W_ih x")
+    yield _planes(team, "product", "fp32", slots, 3 * product_terms, "W_hh h", right=True)
+    if variant.config.bias:
+        yield _planes(team, "bias", "fp32", 4, 1, "repeated for each row", right=True)
+        yield Buffer("biasRow", "UB", "fp32", 1, 6 * team.units, "b_ih and b_hh")
+        if dtype != "fp32":
+            yield Buffer("rawBias", "UB", dtype, 1, 6 * team.units, "the same on their way in")
+    if team.on_cube and dtype != "fp32":
+        yield _planes(team, "terms", dtype, 1, variant.terms, "h, rounded")
+    if max(product_terms, variant.input_terms) == 2:
+        yield _planes(team, "scratch", "fp32", 1, 2, "for SplitTerms")
+    yield _planes(team, "output", dtype, 1, variant.input_terms, "y on its way out")
+    if variant.features.gates:
+        yield _planes(team, "gates", dtype, len(GATE_NAMES), 1, "r, z, n and n_h on their way out")
+    if variant.features.tape:
+        yield _planes(team, "tape", "fp32", 1, TAPE_PLANES, "on its way out")
+
+
+def _backward(team: Team) -> Iterator[Buffer]:
+    variant, slots = team.variant, _load_slots(team)
+    dtype = variant.config.dtype
+    yield _planes(team, "tape", "fp32", slots, TAPE_PLANES, "what the forward kernel saved")
+    yield _planes(team, "upstream", "fp32", slots, 1, "the gradient of a step's output")
+    if dtype != "fp32":
+        yield _planes(team, "rawUpstream", dtype, slots, 1, "dy on its way in")
+    if team.on_cube:
+        yield _planes(team, "product", "fp32", team.halves, 1, "[dr, dz, dn_h] W_hh")
+    yield _planes(team, "scratch", "fp32", 4 + variant.features.dropout, 1, "see Gradients::Scratch")
+    yield _planes(team, "output", dtype, 1, _GRADIENT_PARTS, "the gate gradients on their way out")
+    yield Buffer("strip", "UB", "fp32", 1, STRIP_ELEMENTS, "rows of a tile on their way in")
+    yield Buffer("sum", "UB", "fp32", 1, STRIP_ELEMENTS, "their sum over blocks", right_operand=True)
+    yield Buffer("rounded", "UB", "fp32", 1, STRIP_ELEMENTS, "that sum on its way out, in either width")

@@ -1,0 +1,23 @@
+"""What a launch keeps in global memory."""
+
+from gru_codegen.plan.layout import CubeTiling, Team, Workspace, round_up
+
+# Cores that touch the same line of this many bytes take turns.
+_LINE = 512
+
+
+def workspace_of(team: Team, cube: CubeTiling) -> Workspace:
+    variant, matmul, product = team.variant, cube.matmul, team.product
+    config, features, element = variant.config, variant.features, variant.element_bytes
+    if features.backward:
+        slot = matmul.m * matmul.n * 4
+        handed_down = variant.output_width * 4 if config.layers > 1 else 0
+        per_token = config.directions * 5 * variant.padded_hidden * element + handed_down
+    else:
+        slot = variant.input_terms * matmul.m * 3 * team.units * 4
+        # With a tape, the high term of each layer's output is one of the kernel's outputs.
+        terms = variant.input_terms - features.tape
+        per_token = min(2, config.layers - 1) * terms * variant.output_width * element
+    products = team.halves * product.m * product.n * 4 if team.on_cube else 0
+    operands = 2 * team.halves * product.m * product.k * element if team.on_cube else 0
+    return Workspace(round_up(2 * slot + products, _LINE), round_up(operands, _LINE), per_token, 2 * slot)

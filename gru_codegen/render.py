@@ -1,0 +1,124 @@
+"""Turns a plan into source text. Writes nothing."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from gru_codegen.abi import ABI_VERSION, Status
+from gru_codegen.hardware import CAPACITY
+from gru_codegen.manifest import FORMAT_VERSION, Manifest, chosen_tiling
+from gru_codegen.plan.cube import sum_slots, weight_tiles
+from gru_codegen.plan.layout import Plan
+from gru_codegen.plan.vector_buffers import STRIP_ELEMENTS
+from gru_codegen.sources import Sources
+from gru_codegen.variant import Argument
+
+_TEMPLATES = {
+    "gru_kernel.asc": "kernel.asc.j2",
+    "gru_launch.asc": "host/launch.asc.j2",
+    "gru_tiling.cpp": "host/tiling.cpp.j2",
+    "gru_tiling.h": "host/tiling.h.j2",
+    "gru_api.h": "host/api.h.j2",
+}
+_UNITS = ("gru_launch.asc", "gru_tiling.cpp")
+_C_TYPES = {"fp32": "float", "fp16": "half", "bf16": "bfloat16_t"}
+_POSITIONS = {"UB": "VECCALC", "L1": "A1", "L0A": "A2", "L0B": "B2", "L0C": "CO1"}
+_LIST_WIDTH = 104
+
+
+def render(plan: Plan) -> Sources:
+    variant, context = plan.variant, template_context(plan)
+    files = {name: render_template(template, context) for name, template in _TEMPLATES.items()}
+    manifest = Manifest(
+        format=FORMAT_VERSION,
+        abi=ABI_VERSION,
+        name=variant.name,
+        config=variant.config,
+        features=variant.features,
+        planned_batch=plan.batch,
+        tiling=chosen_tiling(plan),
+        reason=plan.reason,
+        slices=plan.team.slices,
+        workspace=plan.workspace,
+        buffers=plan.buffers,
+        arguments=variant.arguments(),
+        units=_UNITS,
+        files=tuple(files),
+    )
+    return Sources(manifest, files)
+
+
+def render_template(template: str, context: dict[str, Any]) -> str:
+    return _environment().get_template(template).render(context, template=template)
+
+
+def template_context(plan: Plan) -> dict[str, Any]:
+    variant, arguments = plan.variant, plan.variant.arguments()
+    groups: dict[str, list[Argument]] = {}
+    for argument in arguments:
+        groups.setdefault(argument.name, []).append(argument)
+    addresses = [f"Address(tensors->{argument.label})" for argument in arguments]
+    parameters = [f"GM_ADDR {_parameter(argument)}" for argument in arguments]
+    return {
+        "plan": plan,
+        "team": plan.team,
+        "cube": plan.cube,
+        "variant": variant,
+        "config": variant.config,
+        "features": variant.features,
+        "abi_version": ABI_VERSION,
+        "statuses": list(Status),
+        "capacity": CAPACITY,
+        "positions": _POSITIONS,
+        "last_buffers": {buffer.memory: buffer for buffer in plan.buffers},
+        "sum_slots": sum_slots(plan.cube),
+        "strip_rows": min(STRIP_ELEMENTS // plan.cube.matmul.n, plan.cube.matmul.m // 2),
+        "weight_tiles": weight_tiles(variant, plan.cube.matmul),
+        "argument_groups": groups,
+        "launch_arguments": _wrapped([*addresses, "Address(workspace)", "tiling"]),
+        "required_arguments": _wrapped(f"tensors.{each.label}" for each in arguments if not each.optional),
+        "kernel_parameters": _wrapped([*parameters, "GM_ADDR workspace"]),
+        "kernel_tensors": _wrapped([*map(_initialiser, groups.values()), "workspace"]),
+    }
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(ctype=_C_TYPES.__getitem__, camel=_camel, shapes=_shapes)
+    return environment
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)
+
+
+def _parameter(argument: Argument) -> str:
+    return _camel(argument.name) + ("" if argument.cell is None else str(argument.cell))
+
+
+def _initialiser(group: Sequence[Argument]) -> str:
+    names = ", ".join(map(_parameter, group))
+    return names if group[0].cell is None else f"{{{names}}}"
+
+
+def _shapes(group: Sequence[Argument]) -> str:
+    shapes = dict.fromkeys(argument.shape for argument in group)
+    return " in layer 0, then ".join("".join(f"[{size}]" for size in shape) for shape in shapes)
+
+
+def _wrapped(items: Iterable[str]) -> str:
+    """A comma-separated list that breaks only after its commas."""
+    text = ", ".join(item.replace("GM_ADDR ", "GM_ADDR\0") for item in items)
+    return textwrap.fill(text, _LIST_WIDTH, break_on_hyphens=False).replace("\0", " ")
