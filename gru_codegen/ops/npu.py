@@ -1,0 +1,115 @@
+"""All that touches torch_npu, which is imported only when it is needed.
+
+A launch goes: `guard`, then inside it `chip`, `plain` and `empty`, then `stream`, then the kernel.
+
+As with torch_npu's own operators, an input made on another stream is the caller's to order and to keep
+alive (`wait_stream`, `record_stream`). What `plain` and `empty` allocate belongs to the current stream, so
+it may be dropped as soon as the launch returns.
+"""
+
+import importlib
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+
+from gru_codegen.errors import LaunchError
+from gru_codegen.hardware import SOCS, Soc
+
+_ND = 2
+# NCHW, NHWC, ND and NCDHW only label memory that is laid out as the strides say.
+_PLAIN_FORMATS = (0, 1, _ND, 30)
+
+
+def available() -> bool:
+    """Whether torch_npu can be imported and sees a device."""
+    try:
+        return bool(_torch_npu().npu.is_available())
+    except LaunchError:
+        return False
+
+
+def device_of(tensor: torch.Tensor) -> torch.device:
+    return tensor.device
+
+
+def owns(tensor: torch.Tensor) -> bool:
+    return device_of(tensor).type == "npu"
+
+
+def empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+    """Uninitialised memory from torch's allocator, which orders its reuse on the current stream."""
+    return torch.empty(shape, dtype=dtype, device=device)
+
+
+def guard(device: torch.device) -> AbstractContextManager[None]:
+    """Make `device` current: a kernel is launched on the current device, wherever its tensors are."""
+    context: AbstractContextManager[None] = _torch_npu().npu.device(device)
+    return context
+
+
+def chip(device: torch.device) -> tuple[Soc, int]:
+    """The device's SoC, and how many cube cores a launch on its current stream may use now."""
+    npu = _torch_npu().npu
+    name = npu.get_device_properties(device).name
+    if name not in SOCS:
+        raise LaunchError(
+            f"{device} is an unsupported chip, {name!r}: expected an Atlas A2 or A3, one of {', '.join(SOCS)}"
+        )
+    current = npu.current_stream(device)
+    limits = (npu.get_device_limit(current.device_index), npu.get_stream_limit(current))
+    cube = min(limit["cube_core_num"] for limit in limits)
+    vector = min(limit["vector_core_num"] for limit in limits)
+    cores: int = min(SOCS[name].cube_cores, cube, vector // 2)
+    if cores < 1:
+        raise LaunchError(
+            f"the core limits of {device} leave {cube} cube and {vector} vector cores, "
+            "and a kernel needs at least 1 and 2: see torch.npu.set_device_limit and set_stream_limit"
+        )
+    return SOCS[name], cores
+
+
+def plain(tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor with its elements in row-major order from `data_ptr()`, copied only if they are not."""
+    torch_npu = _torch_npu()
+    if torch_npu.get_npu_format(tensor) not in _PLAIN_FORMATS:
+        tensor = torch_npu.npu_format_cast(tensor, _ND)
+    return tensor.contiguous()
+
+
+def stream(device: torch.device) -> int:
+    """The current stream's handle, once every operator in torch_npu's host queue has been submitted.
+
+    Read it after the last torch operation and never keep it, or the launch can overtake its inputs.
+    """
+    handle: int = _torch_npu().npu.current_stream(device).npu_stream
+    if not handle:
+        raise LaunchError(f"torch_npu could not submit the operators queued on {device}: see its log")
+    return handle
+
+
+def elapsed_us(fn: Callable[[], object], repeats: int) -> float:
+    """Mean time of a call of `fn` between two events on the current stream, after one call to warm up."""
+    if repeats < 1:
+        raise ValueError(f"repeats must be at least 1, not {repeats}")
+    npu = _torch_npu().npu
+    start, end = npu.Event(enable_timing=True), npu.Event(enable_timing=True)
+    fn()
+    npu.synchronize()
+    start.record()
+    for _ in range(repeats):
+        fn()
+    end.record()
+    end.synchronize()
+    milliseconds: float = start.elapsed_time(end)
+    return 1000 * milliseconds / repeats
+
+
+def _torch_npu() -> Any:
+    try:
+        return importlib.import_module("torch_npu")
+    except ImportError as error:
+        raise LaunchError(
+            f"cannot import torch_npu: {error}. Install gru-codegen[npu] and source CANN's set_env.sh"
+        ) from error

@@ -1,0 +1,53 @@
+"""A fake CANN toolkit, whose bisheng records its calls and builds with g++ against our simulator."""
+
+import json
+import platform
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+_DOUBLES = Path(__file__).parent
+SIMULATOR_INCLUDE = _DOUBLES.parents[1] / "gru_codegen/simulator/include"
+
+
+class FakeCann:
+    """A toolkit in `home`, laid out like CANN 9."""
+
+    def __init__(self, home, version="9.0.0"):
+        self.home = home
+        self._arch = home / f"{platform.machine()}-linux"
+        self._log = home / "calls.jsonl"
+        self.bisheng = self._arch / "ccec_compiler/bin/bisheng"
+
+        self.bisheng.parent.mkdir(parents=True)
+        for folder in ("bin", "include", "lib64"):
+            (home / folder).mkdir()
+        program = [sys.executable, _DOUBLES / "bisheng.py", self._log, shutil.which("g++"), SIMULATOR_INCLUDE]
+        self.bisheng.write_text(
+            "#!/bin/sh\n"
+            'if [ "$1" = --version ]; then echo "clang version 15.0.5 (fake bisheng)"; exit; fi\n'
+            f'exec {shlex.join(map(str, program))} "$@"\n'
+        )
+        self.bisheng.chmod(0o755)
+        (home / "bin/bisheng").symlink_to(self.bisheng)
+        self._log.touch()
+        self.set_version(version)
+
+    def set_version(self, version):
+        info = f"package_name=Ascend-cann-toolkit\nversion={version}\ninnerversion=V100R001\n"
+        (self._arch / "ascend_toolkit_install.info").write_text(info)
+
+    @property
+    def calls(self):
+        """One dict for each build: its "arguments", and the "ASCEND_HOME_PATH" and "PATH" that it saw."""
+        return [json.loads(line) for line in self._log.read_text().splitlines()]
+
+
+@pytest.fixture
+def fake_cann(tmp_path, monkeypatch):
+    toolkit = FakeCann(tmp_path / "cann")
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(toolkit.home))
+    return toolkit
