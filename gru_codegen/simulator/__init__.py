@@ -1,0 +1,19 @@
+"""Runs Ascend C kernels on the CPU, checks them against the chip's rules and models their time."""
+
+from gru_codegen.simulator.options import Options
+from gru_codegen.simulator.report import Report, SyncSite, Timing
+from gru_codegen.simulator.runtime import INCLUDE_DIR, SOURCE_DIR, build_runtime, kernel_request
+from gru_codegen.simulator.session import Role, Session
+
+__all__ = [
+    "INCLUDE_DIR",
+    "SOURCE_DIR",
+    "Options",
+    "Report",
+    "Role",
+    "Session",
+    "SyncSite",
+    "Timing",
+    "build_runtime",
+    "kernel_request",
+]

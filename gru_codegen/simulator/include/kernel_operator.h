@@ -1,0 +1,21 @@
+// The part of the Ascend C API that the simulator implements, under the vendor's names.
+#pragma once
+
+#include "ascend_sim/copy_api.h"
+#include "ascend_sim/cube_api.h"
+#include "ascend_sim/system_api.h"
+#include "ascend_sim/vector_api.h"
+
+#define __aicore__
+#define __global__
+#define __gm__
+#define __vector__
+#define __cube__
+#define __mix__(cube, vector)
+#define __schedmode__(mode)
+#define GM_ADDR __gm__ uint8_t*
+
+// clang-format off
+#define ASCEND_IS_AIC (ascend_sim::machine->Identify().isCube)
+#define ASCEND_IS_AIV (!ascend_sim::machine->Identify().isCube)
+// clang-format on

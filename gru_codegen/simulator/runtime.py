@@ -1,0 +1,81 @@
+"""Builds and loads the simulator's runtime library, and describes how kernels are built for it."""
+
+import ctypes
+import functools
+from collections.abc import Mapping, Sequence
+from ctypes import POINTER, c_char_p, c_int, c_uint8, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+from gru_codegen import jit
+
+INCLUDE_DIR = Path(__file__).parent / "include"
+SOURCE_DIR = Path(__file__).parent / "src"
+
+# Without contraction, a result does not depend on whether the host has a fused multiply-add.
+_RUNTIME_FLAGS = ("-O2", "-ftree-vectorize", "-march=native", "-ffp-contract=off", "-pthread")
+# A kernel's own code is only loops and address arithmetic, so its build time matters more than its speed.
+_KERNEL_FLAGS = ("-O1", "-DASCEND_SIMULATOR")
+
+
+class NativeOptions(ctypes.Structure):
+    """`AscendSimOptions` of ascend_sim_runtime.h."""
+
+    _fields_ = (
+        ("seed", c_uint64),
+        ("instruction_limit", c_uint64),
+        ("cube_cores", c_uint32),
+        ("clock_mhz", c_uint32),
+        ("l2_mib", c_uint32),
+        ("arithmetic", c_uint8),
+        ("hazards", c_uint8),
+        ("timing", c_uint8),
+        ("trace", c_uint8),
+        ("flush_subnormals", c_uint8),
+        ("ragged_fixpipe", c_uint8),
+    )
+
+
+_SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
+    "ascend_sim_create": (c_void_p, [POINTER(NativeOptions)]),
+    "ascend_sim_destroy": (None, [c_void_p]),
+    "ascend_sim_add_buffer": (c_int, [c_void_p, c_char_p, c_void_p, c_uint64, c_int]),
+    "ascend_sim_name_region": (c_int, [c_void_p, c_char_p, c_uint64, c_uint64, c_char_p]),
+    "ascend_sim_skip_sync": (None, [c_void_p, c_char_p, c_uint32, c_char_p]),
+    "ascend_sim_finish": (c_int, [c_void_p]),
+    "ascend_sim_fault_kind": (c_char_p, [c_void_p]),
+    "ascend_sim_fault_message": (c_char_p, [c_void_p]),
+    "ascend_sim_report": (c_char_p, [c_void_p]),
+}
+
+
+def kernel_request(name: str, files: Mapping[str, str], units: Sequence[str], soc: str) -> jit.BuildRequest:
+    """The request that compiles Ascend C sources for the simulator."""
+    return jit.BuildRequest(name, files, tuple(units), soc, (INCLUDE_DIR,), _KERNEL_FLAGS)
+
+
+def _runtime_request() -> jit.BuildRequest:
+    # One unit compiles several times faster than many, and lets the checks inline.
+    unit = "".join(f'#include "{source.name}"\n' for source in sorted(SOURCE_DIR.glob("*.cpp")))
+    return jit.BuildRequest(
+        "ascend_sim_runtime",
+        {"runtime.cpp": unit},
+        ("runtime.cpp",),
+        include_dirs=(INCLUDE_DIR, SOURCE_DIR),
+        flags=_RUNTIME_FLAGS,
+    )
+
+
+def build_runtime() -> Path:
+    """Build the runtime library, or find it in the cache."""
+    return jit.build(_runtime_request(), "sim")
+
+
+@functools.cache
+def load_runtime() -> ctypes.CDLL:
+    library = jit.load(_runtime_request(), "sim")
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype = result
+        function.argtypes = arguments
+    return library

@@ -1,0 +1,88 @@
+"""One simulated chip with its global memory, for any number of launches."""
+
+import weakref
+from typing import Literal, get_args
+
+from gru_codegen.errors import SimulatorFault
+from gru_codegen.hardware import CAPACITY, Soc
+from gru_codegen.simulator.options import Options
+from gru_codegen.simulator.report import Report, parse_report
+from gru_codegen.simulator.runtime import NativeOptions, load_runtime
+
+Role = Literal["input", "output", "workspace"]
+_ROLES = get_args(Role)  # in the order of AscendSimRole
+
+
+class Session:
+    """Add the buffers, pass `stream` to each launch, then call `finish`. Serves one thread at a time.
+
+    `cores` limits the chip to that many cube cores, each with its two vector cores.
+    """
+
+    def __init__(self, soc: Soc, options: Options | None = None, cores: int | None = None) -> None:
+        options = options or Options()
+        cores = soc.cube_cores if cores is None else cores
+        self._library = load_runtime()
+        native = NativeOptions(
+            seed=options.seed,
+            instruction_limit=options.instruction_limit,
+            cube_cores=cores,
+            clock_mhz=soc.clock_mhz,
+            l2_mib=soc.l2_mib,
+            arithmetic=options.arithmetic,
+            hazards=options.hazards,
+            timing=options.timing or options.trace,
+            trace=options.trace,
+            flush_subnormals=options.flush_subnormals,
+            ragged_fixpipe=options.ragged_fixpipe,
+        )
+        self._stream: int | None = self._library.ascend_sim_create(native)
+        if self._stream is None:
+            raise ValueError(f"cannot simulate a chip with {cores} cube cores at {soc.clock_mhz} MHz")
+        self._destroy = weakref.finalize(self, self._library.ascend_sim_destroy, self._stream)
+        self._destroy.atexit = False  # another thread may still be in a launch
+        for site in options.skip_syncs:
+            self._library.ascend_sim_skip_sync(
+                self._stream, site.file.encode(), site.line, site.what.encode()
+            )
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stream = None
+        self._destroy()
+
+    @property
+    def stream(self) -> int:
+        """What a launcher takes as its stream."""
+        if self._stream is None:
+            raise ValueError("the session is closed")
+        return self._stream
+
+    def add_buffer(self, name: str, address: int, size: int, role: Role) -> None:
+        """Make `size` bytes of host memory part of GM. The caller keeps them alive.
+
+        An input is written and read-only. An output and a workspace start unwritten, and the launches must
+        write all of an output.
+        """
+        if role not in _ROLES:
+            raise ValueError(f"unknown role {role!r} of buffer {name!r}: expected one of {', '.join(_ROLES)}")
+        if address < 0 or size < 0 or address + size >= 2**64:
+            raise ValueError(f"buffer {name!r} cannot have {size} bytes at address {address}")
+        if self._library.ascend_sim_add_buffer(self.stream, name.encode(), address, size, _ROLES.index(role)):
+            raise ValueError(f"buffer {name!r} overlaps another, which only inputs may do")
+
+    def name_region(self, memory: str, offset: int, size: int, name: str) -> None:
+        """Name part of every core's UB, L1, L0A, L0B or L0C in fault messages."""
+        if self._library.ascend_sim_name_region(self.stream, memory.encode(), offset, size, name.encode()):
+            raise ValueError(f"unknown memory {memory!r}: expected one of {', '.join(CAPACITY)}")
+
+    def finish(self) -> Report:
+        """Raise `SimulatorFault` if a launch faulted or an output is not wholly written."""
+        if self._library.ascend_sim_finish(self.stream):
+            raise SimulatorFault(
+                self._library.ascend_sim_fault_kind(self.stream).decode(),
+                self._library.ascend_sim_fault_message(self.stream).decode(errors="replace"),
+            )
+        return parse_report(self._library.ascend_sim_report(self.stream).decode(errors="replace"))
