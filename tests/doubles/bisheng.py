@@ -10,13 +10,14 @@ from pathlib import Path
 
 ARCH = "--npu-arch=dav-2201"
 LAUNCH = re.compile(r"(\w+)<<<\s*(\w+),\s*(?:nullptr|0),\s*(\w+)\s*>>>\((.*?)\);", re.DOTALL)
-SIMULATED_LAUNCH = r"ascend_sim::Launch(\3, \2, ascend_sim::KernelKind::kMix, [&] { \1(\4); });"
+SIMULATED_LAUNCH = r"fake_cann::Launch(\3, \2, [&] { \1(\4); });"
+RUNTIME = Path(__file__).with_name("fake_runtime.h")
 
 
 def as_cpp(unit, folder):
     """A copy of an Ascend C unit that launches on the simulator, with its name and line numbers kept."""
     text, launches = LAUNCH.subn(SIMULATED_LAUNCH, unit.read_text(encoding="utf-8"))
-    include = '#include "ascend_sim.h"\n' if launches else ""
+    include = f'#include "{RUNTIME}"\n' if launches else ""
     copy = folder / f"{unit.stem}.cpp"
     copy.write_text(f'{include}#line 1 "{unit}"\n{text}', encoding="utf-8")
     return str(copy)

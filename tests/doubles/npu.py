@@ -1,24 +1,28 @@
 """A recording double of torch_npu, under which CPU memory passes as the memory of npu:0 or npu:1.
 
 A tensor's place is a mark on its storage, so views, parameters and saved tensors keep it. Operators hand
-the mark on to their results, and refuse to mix devices.
+the mark on to their results, and refuse to mix devices. A kernel built by the fake CANN toolkit runs on the
+simulator, and sees only the live memory of the current device.
 """
 
+import ctypes
+import os
 import sys
 import weakref
 from collections import namedtuple
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
 from gru_codegen.hardware import DEFAULT_SOC, SOCS
 from gru_codegen.ops import npu
+from gru_codegen.simulator import Session
 
 NCHW, ND, FRACTAL_NZ = 0, 2, 29
 DEVICES = 2
@@ -26,6 +30,8 @@ DEVICES = 2
 # `detail` by kind: "op" its name, "set_device" None, "empty" a weak reference to the storage, "format_cast"
 # the new format, "drain" the Stream, "launch" a Launch, "synchronize" None, "record" the Stream.
 Event = namedtuple("Event", "kind device detail")
+# `stream` is the handle that the launcher was given, and `storages` are weak references to the live memory.
+Launch = namedtuple("Launch", "stream blocks storages")
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Device:
 class Mark:
     device: Device
     format: int = ND
+    awaits_kernel: bool = False
+    """Fresh from `npu.empty`: the next launch may write it, and may not read it first."""
 
 
 @dataclass(eq=False)
@@ -69,6 +77,9 @@ class FakeNpu:
         self.limits = [{} for _ in range(DEVICES)]
         self.clock_ms = 0.0
         self.events = []
+        self._storages = weakref.WeakSet()
+        self._faults = []
+        self._known_streams = {}
         self._handles = count(0x1000, 0x10)
         self.streams = [self.new_stream(index) for index in range(DEVICES)]
 
@@ -78,22 +89,34 @@ class FakeNpu:
             copy = values.detach().clone()
             if storage_format not in (NCHW, ND):
                 _scramble(copy)
-        _mark(copy, Mark(Device(index), storage_format))
+        self._mark(copy, Mark(Device(index), storage_format))
         return copy.requires_grad_(values.requires_grad)
 
     def module(self, module, index=0):
         """Move a module's parameters to a device."""
         for parameter in module.parameters():
-            _mark(parameter, Mark(Device(index)))
+            self._mark(parameter, Mark(Device(index)))
         return module
 
     def cpu(self, tensor):
         """A copy of a tensor of a plain format on the CPU."""
+        self.raise_faults()
         with _unrecorded():
             return tensor.detach().clone()
 
+    def raise_faults(self):
+        """Raise what stopped a kernel. As on a device, a launch itself does not report it."""
+        if self._faults:
+            raise self._faults.pop(0)
+
+    def unwatched(self):
+        """Inside this, no dispatch mode is active: operators are neither logged nor mark their results."""
+        return _disable_current_modes()
+
     def new_stream(self, index=0):
-        return Stream(self, index, next(self._handles))
+        stream = Stream(self, index, next(self._handles))
+        self._known_streams[stream.handle] = stream
+        return stream
 
     @contextmanager
     def on_stream(self, stream):
@@ -122,15 +145,51 @@ class FakeNpu:
             with _unrecorded():
                 tensor = torch.empty(shape, dtype=dtype)
                 tensor.untyped_storage().fill_(0xFF)  # NaN in every floating type
-            _mark(tensor, Mark(device))
+            self._mark(tensor, Mark(device, awaits_kernel=True))
             self.log("empty", weakref.ref(tensor.untyped_storage()), device.index)
             return tensor
 
         monkeypatch.setitem(sys.modules, "torch_npu", self._torch_npu())
         monkeypatch.setattr(npu, "device_of", _device_of)
         monkeypatch.setattr(npu, "empty", empty)
+        hook = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_bool)(self._hook)
+        monkeypatch.setenv("FAKE_CANN_HOOK", f"{os.getpid()} {ctypes.cast(hook, ctypes.c_void_p).value}")
         with _Operators(self):
             yield self
+        self.raise_faults()
+
+    def _mark(self, tensor, mark):
+        tensor.untyped_storage().fake_npu_mark = mark
+        self._storages.add(tensor.untyped_storage())
+
+    def _hook(self, stream, blocks, finished):
+        """Called by fake_runtime.h before and after a kernel. Exceptions cannot cross its C++."""
+        try:
+            return self._launch.close() if finished else self._begin_launch(stream, blocks)
+        except Exception as fault:
+            self._faults.append(fault)
+            return None
+
+    def _begin_launch(self, handle, blocks):
+        self._launch = ExitStack()
+        device = Device(self.current_device)
+        storages = [storage for storage in self._storages if storage.fake_npu_mark.device == device]
+        self.log("launch", Launch(handle, blocks, [weakref.ref(storage) for storage in storages]))
+        stream = self._known_streams.get(handle)
+        if stream is None or stream.device_index != device.index:
+            raise RuntimeError(f"the launch was given {stream or handle}, which is not a stream of {device}")
+
+        limit = self._stream_limit(stream)
+        cores = min(limit["cube_core_num"], limit["vector_core_num"] // 2)
+        session = self._launch.enter_context(Session(SOCS[self.soc], cores=cores))
+        for index, storage in enumerate(storages):
+            mark = storage.fake_npu_mark
+            role = "workspace" if mark.awaits_kernel else "input"
+            session.add_buffer(f"storage {index} of {device}", storage.data_ptr(), storage.nbytes(), role)
+            mark.awaits_kernel = False
+        self._launch.callback(storages.clear)  # alive until the kernel has finished
+        self._launch.callback(session.finish)
+        return session.stream
 
     def _torch_npu(self):
         return SimpleNamespace(
@@ -142,7 +201,7 @@ class FakeNpu:
                 current_stream=lambda device: self.streams[device.index],
                 get_device_properties=lambda device: SimpleNamespace(name=self.soc),
                 get_device_limit=self._device_limit,
-                get_stream_limit=lambda stream: self._device_limit(stream.device_index) | stream.limit,
+                get_stream_limit=self._stream_limit,
                 synchronize=lambda: self.log("synchronize"),
                 Event=lambda enable_timing=False: _TimingEvent(self, enable_timing),
             ),
@@ -164,6 +223,9 @@ class FakeNpu:
         cores = SOCS[self.soc].cube_cores
         return {"cube_core_num": cores, "vector_core_num": 2 * cores} | self.limits[index]
 
+    def _stream_limit(self, stream):
+        return self._device_limit(stream.device_index) | stream.limit
+
     def _format_cast(self, tensor, storage_format):
         """Converts the whole storage and keeps the view, as torch_npu does."""
         mark = _mark_of(tensor)
@@ -172,7 +234,7 @@ class FakeNpu:
             result = tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
             if (mark.format in (NCHW, ND)) != (storage_format in (NCHW, ND)):
                 _scramble(result)
-        _mark(result, Mark(mark.device, storage_format))
+        self._mark(result, Mark(mark.device, storage_format))
         self.log("format_cast", storage_format, mark.device.index)
         return result
 
@@ -210,9 +272,12 @@ class _Operators(TorchDispatchMode):
         fresh = [tensor for tensor in _tensors(results) if _mark_of(tensor) is None]
         if fresh or not operator.is_view:  # `contiguous` counts as a view even when it copies
             self._runtime.log("op", str(operator), device.index)
-        if not operator._schema.is_mutable:
+        if operator._schema.is_mutable:
+            for mark in filter(None, map(_mark_of, _tensors(results))):
+                mark.awaits_kernel = False
+        else:
             for tensor in fresh:
-                _mark(tensor, Mark(device))
+                self._runtime._mark(tensor, Mark(device))
         return results
 
 
@@ -240,10 +305,6 @@ _unrecorded = torch._C._DisableTorchDispatch
 
 def _tensors(tree):
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
-
-
-def _mark(tensor, mark):
-    tensor.untyped_storage().fake_npu_mark = mark
 
 
 def _mark_of(tensor):
