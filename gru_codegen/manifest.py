@@ -30,7 +30,8 @@ class Manifest(BaseModel):
     arguments: tuple[Argument, ...]
     units: tuple[str, ...]
     """The files to compile. They include the others."""
-    files: tuple[str, ...]
+    files: dict[str, str]
+    """Each source file with its fingerprint as emitted, which tells an edited file from an old one."""
 
     @property
     def variant(self) -> Variant:

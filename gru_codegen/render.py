@@ -14,7 +14,7 @@ from gru_codegen.manifest import FORMAT_VERSION, Manifest, chosen_tiling
 from gru_codegen.plan.cube import sum_slots, weight_tiles
 from gru_codegen.plan.layout import Plan
 from gru_codegen.plan.vector_buffers import STRIP_ELEMENTS
-from gru_codegen.sources import Sources
+from gru_codegen.sources import Sources, fingerprint
 from gru_codegen.variant import Argument
 
 _TEMPLATES = {
@@ -47,7 +47,7 @@ def render(plan: Plan) -> Sources:
         buffers=plan.buffers,
         arguments=variant.arguments(),
         units=_UNITS,
-        files=tuple(files),
+        files={name: fingerprint(text.encode()) for name, text in files.items()},
     )
     return Sources(manifest, files)
 

@@ -1,8 +1,10 @@
 """A variant's sources in memory, and the emitted folder that stores them."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -24,6 +26,26 @@ class Sources:
         return {**self.files, MANIFEST_FILE: self.manifest.model_dump_json(indent=2) + "\n"}
 
 
+def fingerprint(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def write_sources(sources: Sources, folder: Path) -> list[Path]:
+    """Write an emitted folder. Files there that an emit did not leave as they are get new names, which it returns."""
+    try:
+        emitted = {**_read_manifest(folder).files, MANIFEST_FILE: fingerprint((folder / MANIFEST_FILE).read_bytes())}
+    except ConfigError:
+        emitted = {}
+    kept = []
+    for name, text in sources.texts().items():
+        path = folder / name
+        if path.is_file() and fingerprint(path.read_bytes()) not in (emitted.get(name), fingerprint(text.encode())):
+            spares = (folder / f"{name}.kept{number}" for number in count(1))
+            kept.append(path.rename(next(spare for spare in spares if not spare.exists())))
+    write_files(sources.texts(), folder)
+    return kept
+
+
 def write_files(texts: Mapping[str, str], folder: Path) -> None:
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -32,6 +54,11 @@ def write_files(texts: Mapping[str, str], folder: Path) -> None:
 
 def read_sources(folder: Path) -> Sources:
     """Open an emitted folder, whose sources may have been edited."""
+    manifest = _read_manifest(folder)
+    return Sources(manifest, {name: _read_source(folder, name) for name in manifest.files})
+
+
+def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_FILE
     try:
         stored = json.loads(path.read_bytes())
@@ -43,10 +70,9 @@ def read_sources(folder: Path) -> Sources:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ConfigError(f"{path} has format {version}, from a newer gru_codegen; this one reads {FORMAT_VERSION}")
     try:
-        manifest = Manifest.model_validate(stored)
+        return Manifest.model_validate(stored)
     except ValidationError as error:
         raise ConfigError(f"{path}: {describe_problems(error)}") from None
-    return Sources(manifest, {name: _read_source(folder, name) for name in manifest.files})
 
 
 def _read_source(folder: Path, name: str) -> str:

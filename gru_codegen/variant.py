@@ -11,6 +11,8 @@ GATE_NAMES = ("r", "z", "n", "n_h")
 # r, z, n, n_h and h - n: all that the backward kernel needs of a step.
 TAPE_PLANES = 5
 
+Role = Literal["input", "output"]
+
 
 @dataclass(frozen=True)
 class Features:
@@ -31,11 +33,21 @@ class Features:
 
 
 @dataclass(frozen=True)
+class Sizes:
+    """What a kernel learns only at run time."""
+
+    steps: int
+    batch: int
+    tokens: int
+    """steps x batch, or fewer when the input is packed."""
+
+
+@dataclass(frozen=True)
 class Argument:
     """One tensor of the C entry point. `shape` may name the run-time sizes steps, batch and tokens."""
 
     name: str
-    role: Literal["input", "output"]
+    role: Role
     dtype: str
     shape: tuple[int | str, ...]
     optional: bool = False
@@ -45,6 +57,9 @@ class Argument:
     @property
     def label(self) -> str:
         return self.name if self.cell is None else f"{self.name}[{self.cell}]"
+
+    def shape_at(self, sizes: Sizes) -> tuple[int, ...]:
+        return tuple(getattr(sizes, size) if isinstance(size, str) else size for size in self.shape)
 
 
 @dataclass(frozen=True)
@@ -117,12 +132,16 @@ class Variant:
         return [self.config.input] + [self.output_width] * (self.config.layers - 1)
 
     def arguments(self) -> tuple[Argument, ...]:
-        """The tensors of the C entry point, in order."""
+        """The tensors of the C entry point, in order: the inputs, then the outputs."""
         config, features, dtype = self.config, self.features, self.config.dtype
         cells = config.layers * config.directions
         x_shape, y_shape = ("tokens", config.input), ("tokens", self.output_width)
         state_shape = (cells, "batch", config.hidden)
         between_layers = (config.layers - 1, *y_shape)
+
+        def saved(role: Role) -> list[Argument]:
+            tape = Argument("tape", role, "fp32", (cells, "tokens", TAPE_PLANES, config.hidden))
+            return [tape, Argument("layer_inputs", role, dtype, between_layers)][: min(config.layers, 2)]
 
         found = [Argument("x", "input", dtype, x_shape)]
         found += self._parameters("", "input", bias=config.bias and not features.backward)
@@ -130,26 +149,25 @@ class Variant:
             found.append(Argument("batch_sizes", "input", "int64", ("steps",)))
         if features.dropout:
             found.append(Argument("dropout_mask", "input", dtype, between_layers))
-        if features.tape or features.backward:
-            role: Literal["input", "output"] = "input" if features.backward else "output"
-            found.append(Argument("tape", role, "fp32", (cells, "tokens", TAPE_PLANES, config.hidden)))
-            if config.layers > 1:
-                found.append(Argument("layer_inputs", role, dtype, between_layers))
         if features.backward:
-            found.append(Argument("grad_y", "input", dtype, y_shape))
-            found.append(Argument("grad_hn", "input", self.state_dtype, state_shape, optional=True))
-            found.append(Argument("grad_x", "output", dtype, x_shape, optional=True))
-            found.append(Argument("grad_h0", "output", self.state_dtype, state_shape, optional=True))
-            return (*found, *self._parameters("grad_", "output", bias=config.bias))
+            return (
+                *found,
+                *saved("input"),
+                Argument("grad_y", "input", dtype, y_shape),
+                Argument("grad_hn", "input", self.state_dtype, state_shape, optional=True),
+                Argument("grad_x", "output", dtype, x_shape, optional=True),
+                Argument("grad_h0", "output", self.state_dtype, state_shape, optional=True),
+                *self._parameters("grad_", "output", bias=config.bias),
+            )
         found.append(Argument("h0", "input", self.state_dtype, state_shape, optional=True))
         found.append(Argument("y", "output", dtype, y_shape))
         found.append(Argument("hn", "output", self.state_dtype, state_shape))
         if features.gates:
             gate_shape = (cells, "tokens", config.hidden)
             found += [Argument(f"gate_{name}", "output", dtype, gate_shape) for name in GATE_NAMES]
-        return tuple(found)
+        return (*found, *(saved("output") if features.tape else ()))
 
-    def _parameters(self, prefix: str, role: Literal["input", "output"], *, bias: bool) -> list[Argument]:
+    def _parameters(self, prefix: str, role: Role, *, bias: bool) -> list[Argument]:
         config, rows = self.config, 3 * self.config.hidden
         widths = [width for width in self.input_widths for _ in range(config.directions)]
         shapes: dict[str, list[tuple[int, ...]]] = {

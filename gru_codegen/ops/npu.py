@@ -43,6 +43,14 @@ def empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> tor
     return torch.empty(shape, dtype=dtype, device=device)
 
 
+def moved(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    return tensor if device_of(tensor) == device else empty(tensor.shape, tensor.dtype, device).copy_(tensor)
+
+
+def current_device() -> torch.device:
+    return torch.device("npu", _torch_npu().npu.current_device())
+
+
 def guard(device: torch.device) -> AbstractContextManager[None]:
     """Make `device` current: a kernel is launched on the current device, wherever its tensors are."""
     context: AbstractContextManager[None] = _torch_npu().npu.device(device)

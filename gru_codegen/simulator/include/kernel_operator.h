@@ -1,6 +1,8 @@
 // The part of the Ascend C API that the simulator implements, under the vendor's names.
 #pragma once
 
+#define __NPU_ARCH__ 2201  // as bisheng does when it compiles for the device
+
 #include "ascend_sim/copy_api.h"
 #include "ascend_sim/cube_api.h"
 #include "ascend_sim/system_api.h"

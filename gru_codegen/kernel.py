@@ -1,0 +1,96 @@
+"""Builds a variant's sources and calls their C entry points. Knows addresses, not tensors."""
+
+import ctypes
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from gru_codegen import jit, simulator
+from gru_codegen.abi import ABI_VERSION, Status
+from gru_codegen.errors import BuildError, LaunchError
+from gru_codegen.plan import make_plan
+from gru_codegen.render import render
+from gru_codegen.sources import Sources
+from gru_codegen.variant import Sizes, Variant
+
+
+class Problem(ctypes.Structure):
+    """GruProblem of gru_api.h."""
+
+    _fields_ = (
+        ("steps", ctypes.c_int64),
+        ("batch", ctypes.c_int64),
+        ("tokens", ctypes.c_int64),
+        ("cores", ctypes.c_int32),
+        ("dropout_scale", ctypes.c_float),
+    )
+
+
+def build_request(sources: Sources, target: jit.Target) -> jit.BuildRequest:
+    manifest = sources.manifest
+    if target == "sim":
+        return simulator.kernel_request(manifest.name, sources.files, manifest.units, manifest.config.soc)
+    return jit.BuildRequest(manifest.name, sources.files, manifest.units, manifest.config.soc)
+
+
+def precompile(sources: Sources, target: jit.Target) -> Path:
+    """Put all that a launch will load into the cache."""
+    if target == "sim":
+        simulator.build_runtime()
+    return jit.build(build_request(sources, target), target)
+
+
+class Kernel:
+    """A built and loaded variant."""
+
+    def __init__(self, sources: Sources, target: jit.Target) -> None:
+        self.manifest = sources.manifest
+        library = jit.load(build_request(sources, target), target)
+        try:
+            abi = library.gru_abi_version()
+            self._workspace_size, self._launch = library.gru_get_workspace_size, library.gru_launch
+        except AttributeError as error:
+            raise BuildError(f"{self.manifest.name} lacks an entry point: {error}") from None
+        if abi != ABI_VERSION:
+            raise BuildError(f"{self.manifest.name} has C API version {abi}; this gru_codegen calls {ABI_VERSION}")
+        problem, address, size = ctypes.POINTER(Problem), ctypes.c_void_p, ctypes.c_uint64
+        self._workspace_size.argtypes = (problem, ctypes.POINTER(size))
+        self._launch.argtypes = (problem, address, address, size, address)
+        # GruTensors holds nothing but pointers, in the order of the manifest's arguments.
+        self._tensors = address * len(self.manifest.arguments)
+
+    def workspace_size(self, problem: Problem) -> int:
+        size = ctypes.c_uint64()
+        self.check(self._workspace_size(problem, size), problem)
+        return size.value
+
+    def launch(self, problem: Problem, addresses: Sequence[int], workspace: int, size: int, stream: int) -> int:
+        """Queue the kernel and return its status. An absent tensor has address 0."""
+        status: int = self._launch(problem, self._tensors(*addresses), workspace, size, stream)
+        return status
+
+    def check(self, status: int, problem: Problem) -> None:
+        if status != Status.SUCCESS:
+            cause = next((known.name for known in Status if known == status), status)
+            raise LaunchError(
+                f"{self.manifest.name} returned GRU_{cause} for {problem.steps} steps, a batch of "
+                f"{problem.batch} and {problem.cores} cores; it needs {self.manifest.slices} or more cores"
+            )
+
+
+class Launch:
+    """A kernel with the run-time values of a call, ready to be repeated."""
+
+    def __init__(self, kernel: Kernel, sizes: Sizes, cores: int | None = None, dropout: float = 0.0) -> None:
+        self.kernel = kernel
+        self.sizes = sizes
+        scale = 0.0 if dropout == 1 else 1 / (1 - dropout)
+        cores = cores or kernel.manifest.config.cores
+        self.problem = Problem(sizes.steps, sizes.batch, sizes.tokens, cores, scale)
+        self.workspace_size = kernel.workspace_size(self.problem)
+
+
+@cache
+def load_kernel(variant: Variant, batch_class: int, target: jit.Target) -> Kernel:
+    """Plan, render, build and load, each only if this process has not done so before."""
+    return Kernel(render(make_plan(variant, batch_class)), target)

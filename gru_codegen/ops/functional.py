@@ -1,0 +1,178 @@
+"""gru() and gru_with_gates(): the two vendor signatures."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+import torch
+from torch import Tensor
+
+from gru_codegen.config import GRUConfig
+from gru_codegen.ops.call import Inputs, Names
+from gru_codegen.ops.dispatch import run
+
+Tensors = Tensor | Sequence[Tensor]
+_GRU_NAMES = Names()
+_GATES_NAMES = Names("wi", "wh", "bi", "bh", "init_h")
+_DIRECTIONS = {"UNIDIRECTIONAL": "forward", "REDIRECTIONAL": "reverse", "BIDIRECTIONAL": "bidirectional"}
+
+
+def gru(
+    x: Tensor,
+    weight_ih: Tensors,
+    weight_hh: Tensors,
+    bias_ih: Tensors | None = None,
+    bias_hh: Tensors | None = None,
+    h0: Tensor | None = None,
+    inputSize: int | None = None,
+    hiddenSize: int | None = None,
+    numLayers: int = 1,
+    bias: bool = True,
+    batchFirst: bool = False,
+    dropout: float = 0.0,
+    bidirectional: bool = False,
+    *,
+    training: bool = False,
+    state_dtype: torch.dtype | None = None,
+    config: GRUConfig | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Run a GRU in one kernel launch and return `(y, hn)`. The first call builds the kernel.
+
+    NPU tensors run on their device, and CPU tensors run the same kernel on the simulator.
+
+    x is (T, B, I), or (B, T, I) if `batchFirst`. The lists hold one tensor per layer and direction, in PyTorch's
+    order and layout. h0 and hn are (layers x directions, B, H). With `bias=False` the bias lists are not used.
+
+    `dropout` acts between layers and only with `training=True`. The default matches cann-bench's reference,
+    which runs in eval mode. `state_dtype=torch.float32` keeps h0 and hn in fp32 beside 16-bit data. `config`
+    picks the precision, the reverse direction, the simulated SoC or a tiling, and must agree with the rest.
+    """
+    _check_flags(bias=bias, batchFirst=batchFirst, bidirectional=bidirectional, training=training)
+    inputs = Inputs(
+        _tensor("x", x),
+        _tensors("weight_ih", weight_ih),
+        _tensors("weight_hh", weight_hh),
+        _tensors("bias_ih", bias_ih) if bias and bias_ih is not None else [],
+        _tensors("bias_hh", bias_hh) if bias and bias_hh is not None else [],
+        None if h0 is None else _tensor("h0", h0),
+        None,
+        None,
+    )
+    if bias and not (inputs.bias_ih and inputs.bias_hh):
+        missing = "bias_hh" if inputs.bias_ih else "bias_ih"
+        raise ValueError(f"bias=True needs bias_ih and bias_hh, got no {missing}; pass both, or bias=False")
+    cells = _count("numLayers", numLayers) * (2 if bidirectional else 1)
+    if len(inputs.weight_ih) != cells:
+        raise ValueError(
+            f"weight_ih must have {cells} tensor(s) for numLayers={numLayers} and bidirectional={bidirectional}, "
+            f"got {len(inputs.weight_ih)}"
+        )
+    if inputSize is not None and x.dim() > 0 and _count("inputSize", inputSize) != x.shape[-1]:
+        raise ValueError(f"inputSize is {inputSize}, but x has {x.shape[-1]} features")
+    if hiddenSize is not None and inputs.weight_hh:
+        shape = tuple(inputs.weight_hh[0].shape)
+        if shape[-1:] != (_count("hiddenSize", hiddenSize),):
+            raise ValueError(f"hiddenSize is {hiddenSize}, but weight_hh[0] has the shape {shape}")
+    probability = _probability(dropout)
+    y, hn = run(
+        inputs,
+        _GRU_NAMES,
+        direction="bidirectional" if bidirectional else "forward",
+        batch_first=bool(batchFirst),
+        state_dtype=state_dtype,
+        config=config,
+        dropout=probability if training else 0.0,
+    )[:2]
+    return y, hn
+
+
+def gru_with_gates(
+    x: Tensor,
+    wi: Tensors,
+    wh: Tensors,
+    bi: Tensors | None = None,
+    bh: Tensors | None = None,
+    batch_sizes: Tensor | None = None,
+    init_h: Tensor | None = None,
+    *,
+    direction: str = "UNIDIRECTIONAL",
+    is_training: bool = True,
+    batch_first: bool = False,
+    state_dtype: torch.dtype | None = None,
+    config: GRUConfig | None = None,
+) -> tuple[Tensor, Tensor, Tensor | None, Tensor | None, Tensor | None, Tensor | None]:
+    """The vendor's `Gru` operator: returns `(y, output_h, r, z, n, n_h)`.
+
+    With `batch_sizes`, x is a packed sequence's data, (sum(batch_sizes), I). `direction` is "UNIDIRECTIONAL",
+    "REDIRECTIONAL" (reverse) or "BIDIRECTIONAL".
+
+    Each gate is (T, B, H) even if `batch_first`, or (sum(batch_sizes), H) when packed. If `wi` is a list, each
+    gains a leading axis of layers x directions. Gradients flow through y and output_h, not through the gates.
+    With `is_training=False` the gates are None and are never written.
+    """
+    _check_flags(is_training=is_training, batch_first=batch_first)
+    if not isinstance(direction, str) or direction.upper() not in _DIRECTIONS:
+        raise ValueError(f"direction must be one of {', '.join(_DIRECTIONS)}, got {direction!r}")
+    inputs = Inputs(
+        _tensor("x", x),
+        _tensors("wi", wi),
+        _tensors("wh", wh),
+        [] if bi is None else _tensors("bi", bi),
+        [] if bh is None else _tensors("bh", bh),
+        None if init_h is None else _tensor("init_h", init_h),
+        None if batch_sizes is None else _tensor("batch_sizes", batch_sizes),
+        None,
+    )
+    y, hn, *extras = run(
+        inputs,
+        _GATES_NAMES,
+        direction=_DIRECTIONS[direction.upper()],
+        batch_first=bool(batch_first),
+        state_dtype=state_dtype,
+        config=config,
+        gates=bool(is_training),
+    )
+    if not is_training:
+        return y, hn, None, None, None, None
+    tokens = (x.shape[1], x.shape[0]) if batch_first and batch_sizes is None else tuple(x.shape[:-1])
+    cells = () if isinstance(wi, Tensor) else (hn.shape[0],)
+    r, z, n, n_h = (gate.view(*cells, *tokens, hn.shape[2]) for gate in extras[:4])
+    return y, hn, r, z, n, n_h
+
+
+def _tensor(name: str, value: object) -> Tensor:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a tensor, got {type(value).__name__}")
+    return value
+
+
+def _tensors(name: str, value: object) -> list[Tensor]:
+    if not isinstance(value, (list, tuple, torch.nn.ParameterList)):
+        if not isinstance(value, Tensor):
+            raise TypeError(f"{name} must be a list of tensors, got {type(value).__name__}")
+        return [value]
+    for index, item in enumerate(value):
+        if not isinstance(item, Tensor):
+            raise TypeError(f"{name}[{index}] must be a tensor, got {type(item).__name__}")
+    return list(value)
+
+
+def _count(name: str, value: int) -> int:
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, (Integral, torch.SymInt))):
+        raise TypeError(f"{name} must be an integer, got {value!r}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, got {value}")
+    return value
+
+
+def _probability(dropout: float) -> float:
+    if type(dropout) is not float and (isinstance(dropout, bool) or not isinstance(dropout, Real)):
+        raise TypeError(f"dropout must be a number, got {dropout!r}")
+    if not 0 <= dropout <= 1:
+        raise ValueError(f"dropout must be a probability from 0 to 1, got {dropout}")
+    return float(dropout)
+
+
+def _check_flags(**flags: object) -> None:
+    for name, value in flags.items():
+        if value not in (False, True):
+            raise TypeError(f"{name} must be True or False, got {value!r}")

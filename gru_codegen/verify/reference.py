@@ -1,0 +1,81 @@
+"""What a kernel should produce, from PyTorch's own GRU on the CPU, one layer at a time."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from gru_codegen.variant import GATE_NAMES
+from gru_codegen.verify.inputs import DROPOUT, Sample
+
+_PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+
+
+def reference(sample: Sample, dtype: torch.dtype = torch.float64) -> dict[str, Tensor]:
+    """Every tensor that a kernel of the variant writes or needs, by argument label and in the kernel's layout."""
+    config, backward = sample.variant.config, sample.variant.features.backward
+    h0 = torch.zeros_like(sample.grad_hn) if sample.h0 is None else sample.h0
+    given = {"x": sample.x, "h0": h0, **sample.parameters}
+    leaves = {name: tensor.detach().to(dtype).requires_grad_(backward) for name, tensor in given.items()}
+    ways = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[config.direction]
+
+    x, states, tapes, layer_inputs = leaves["x"], [], [], []
+    for layer in range(config.layers):
+        outputs = []
+        for cell, reverse in enumerate(ways, layer * len(ways)):
+            weights = {name: leaves[f"{name}[{cell}]"] for name in _PARAMETERS[: 4 if config.bias else 2]}
+            y, hn = _run_cell(x, leaves["h0"][cell], weights, sample.lengths, reverse=reverse)
+            previous = _previous_states(y, leaves["h0"][cell], sample.lengths, reverse=reverse)
+            outputs.append(y)
+            states.append(hn)
+            tapes.append(_tape(x, previous, weights))
+        x = torch.cat(outputs, dim=2)
+        if layer < len(sample.dropout_masks):
+            x = x * sample.dropout_masks[layer] / (1 - DROPOUT)
+        layer_inputs.append(sample.tokens(x))
+
+    found = {"y": sample.tokens(x), "hn": torch.stack(states), "layer_inputs": torch.stack(layer_inputs)[:-1]}
+    found["tape"] = torch.stack([sample.tokens(tape) for tape in tapes])
+    gates = torch.stack([sample.tokens(tape, time_major=True) for tape in tapes])
+    found |= {f"gate_{name}": gates[:, :, plane] for plane, name in enumerate(GATE_NAMES)}
+    if backward:
+        loss = (x * sample.grad_y).sum() + (found["hn"] * sample.grad_hn).sum()
+        gradients = torch.autograd.grad(loss, list(leaves.values()))
+        found |= {f"grad_{name}": gradient for name, gradient in zip(leaves, gradients, strict=True)}
+        found["grad_x"] = sample.tokens(found["grad_x"])
+    return {name: tensor.detach() for name, tensor in found.items()}
+
+
+def stepped_from(sample: Sample, y: Tensor) -> Tensor:
+    """For one forward layer: each step in fp64, starting from `y`, a kernel's (T, B, H) output, at the step before."""
+    h0 = torch.zeros_like(y[0]) if sample.h0 is None else sample.h0[0]
+    previous = _previous_states(y.double(), h0.double(), sample.lengths, reverse=False)
+    weights = [tensor.double() for tensor in sample.parameters.values()]
+    return torch.gru_cell(sample.x.double().flatten(0, 1), previous.flatten(0, 1), *weights).view_as(y)
+
+
+def _run_cell(
+    x: Tensor, h0: Tensor, weights: dict[str, Tensor], lengths: Tensor, *, reverse: bool
+) -> tuple[Tensor, Tensor]:
+    """nn.GRU runs in reverse only as the second half of a bidirectional layer."""
+    hidden, suffixes = h0.shape[1], ["_l0", "_l0_reverse"][: 1 + reverse]
+    module = nn.GRU(x.shape[2], hidden, bias="bias_ih" in weights, bidirectional=reverse, device="meta")
+    named = {name + suffix: tensor for suffix in suffixes for name, tensor in weights.items()}
+    arguments = (pack_padded_sequence(x, lengths), h0.expand(len(suffixes), -1, -1))
+    y, hn = torch.func.functional_call(module, named, arguments)
+    return pad_packed_sequence(y)[0][:, :, -hidden:], hn[-1]
+
+
+def _previous_states(y: Tensor, h0: Tensor, lengths: Tensor, *, reverse: bool) -> Tensor:
+    first_step = lengths - 1 if reverse else torch.zeros_like(lengths)
+    is_first = torch.arange(len(y)).unsqueeze(1) == first_step
+    return torch.where(is_first.unsqueeze(2), h0, y.roll(-1 if reverse else 1, dims=0))
+
+
+def _tape(x: Tensor, h: Tensor, weights: dict[str, Tensor]) -> Tensor:
+    """(T, B, 5, H): r, z, n, n_h and h - n."""
+    xr, xz, xn = linear(x, weights["weight_ih"], weights.get("bias_ih")).chunk(3, dim=2)
+    hr, hz, n_h = linear(h, weights["weight_hh"], weights.get("bias_hh")).chunk(3, dim=2)
+    r, z = torch.sigmoid(xr + hr), torch.sigmoid(xz + hz)
+    n = torch.tanh(xn + r * n_h)
+    return torch.stack([r, z, n, n_h, h - n], dim=2)
