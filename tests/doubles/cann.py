@@ -1,5 +1,6 @@
 """A fake CANN toolkit, whose bisheng records its calls and builds with g++ against our simulator."""
 
+import hashlib
 import json
 import platform
 import shlex
@@ -28,7 +29,7 @@ class FakeCann:
         program = [sys.executable, _DOUBLES / "bisheng.py", self._log, shutil.which("g++"), SIMULATOR_INCLUDE]
         self.bisheng.write_text(
             "#!/bin/sh\n"
-            'if [ "$1" = --version ]; then echo "clang version 15.0.5 (fake bisheng)"; exit; fi\n'
+            f'if [ "$1" = --version ]; then echo "clang version 15.0.5 (fake {_revision()})"; exit; fi\n'
             f'exec {shlex.join(map(str, program))} "$@"\n'
         )
         self.bisheng.chmod(0o755)
@@ -44,6 +45,12 @@ class FakeCann:
     def calls(self):
         """One dict for each build: its "arguments", and the "ASCEND_HOME_PATH" and "PATH" that it saw."""
         return [json.loads(line) for line in self._log.read_text().splitlines()]
+
+
+def _revision():
+    """Changes with the fake's own headers, so that a cache kept between runs gives no stale library."""
+    files = [_DOUBLES / "bisheng.py", _DOUBLES / "fake_runtime.h", *sorted(SIMULATOR_INCLUDE.rglob("*.h"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
 @pytest.fixture
