@@ -26,7 +26,7 @@ def test_units_are_linked_and_know_their_relative_names():
 
 def test_loaded_libraries_do_not_share_their_tables(compiler):
     def table(value):
-        prelude = f"struct T {{ static constexpr int kTable[] = {{{value}}}; }}; volatile int at = 0;"
+        prelude = f"struct T {{ static constexpr int kTable[] = {{{value}, 0}}; }}; volatile int at = 0;"
         return jit.load(request_for("T::kTable[at]", prelude), "sim")
 
     assert [table(1).answer(), table(2).answer()] == [1, 2]
