@@ -46,4 +46,62 @@ def parse_report(text: str) -> Report:
     for file, line, what, group in raw["sites"]:
         if group >= 0:
             groups[group].add(SyncSite(file, line, what))
-    return Report(raw["launches"], sorted(map(frozenset, groups.values()), key=min), None)
+    timing = _parse_timing(raw["timing"], raw["sites"]) if raw["timing"] else None
+    return Report(raw["launches"], sorted(map(frozenset, groups.values()), key=min), timing)
+
+
+def _parse_timing(raw: dict[str, Any], sites: list[Any]) -> Timing:
+    causes = [(name, "") for name in raw["causes"]]
+    causes += [(what, f"{file}:{line}") for file, line, what, _ in sites]
+    path = [
+        (f"{what} ({source})" if source else what, ns / 1000)
+        for (what, source), ns in zip(causes, raw["path"], strict=False)
+        if ns > 0
+    ]
+    busy: dict[str, float] = {}
+    for kind, seats in ("AIC", raw["busy"][: raw["cube_seats"]]), ("AIV", raw["busy"][raw["cube_seats"] :]):
+        for pipe, times in zip(raw["pipes"], zip(*seats, strict=True), strict=True):
+            if max(times) > 0:
+                busy[f"{kind}.{pipe}"] = max(times) / raw["ns"]
+    path.sort(key=lambda entry: (-entry[1], entry[0]))
+    return Timing(raw["ns"] / 1000, busy, path, _trace_events(raw, causes))
+
+
+def _seat_name(seat: int, raw: dict[str, Any]) -> str:
+    if seat == raw["seats"]:
+        return "launches"
+    return f"AIC {seat}" if seat < raw["cube_seats"] else f"AIV {seat - raw['cube_seats']}"
+
+
+def _trace_events(raw: dict[str, Any], causes: list[tuple[str, str]]) -> list[dict[str, Any]]:
+    """A process for each core and a thread for each pipe, from 1 because viewers treat 0 specially."""
+    tracks = sorted({(seat, pipe) for *_, seat, pipe in raw["slices"]})
+    events: list[dict[str, Any]] = [
+        {"ph": "M", "name": "process_name", "pid": seat + 1, "args": {"name": _seat_name(seat, raw)}}
+        for seat in sorted({seat for seat, _ in tracks})
+    ]
+    events += [
+        {
+            "ph": "M",
+            "name": "thread_name",
+            "pid": seat + 1,
+            "tid": pipe + 1,
+            "args": {"name": raw["pipes"][pipe]},
+        }
+        for seat, pipe in tracks
+    ]
+    labels = [(what.split(" ", 1)[-1], {"source": source}) for what, source in causes]
+    events += [
+        {
+            "ph": "X",
+            "name": labels[cause][0],
+            "cat": "modelled",
+            "ts": start / 1000,
+            "dur": (end - start) / 1000,
+            "pid": seat + 1,
+            "tid": pipe + 1,
+            "args": labels[cause][1],
+        }
+        for start, end, cause, seat, pipe in raw["slices"]
+    ]
+    return events

@@ -3,7 +3,7 @@
 import ctypes
 import functools
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, c_char_p, c_int, c_uint8, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_uint8, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "ascend_sim_add_buffer": (c_int, [c_void_p, c_char_p, c_void_p, c_uint64, c_int]),
     "ascend_sim_name_region": (c_int, [c_void_p, c_char_p, c_uint64, c_uint64, c_char_p]),
     "ascend_sim_skip_sync": (None, [c_void_p, c_char_p, c_uint32, c_char_p]),
+    "ascend_sim_set_constant": (None, [c_void_p, c_char_p, c_double]),
     "ascend_sim_finish": (c_int, [c_void_p]),
     "ascend_sim_fault_kind": (c_char_p, [c_void_p]),
     "ascend_sim_fault_message": (c_char_p, [c_void_p]),

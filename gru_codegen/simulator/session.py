@@ -8,6 +8,7 @@ from gru_codegen.hardware import CAPACITY, Soc
 from gru_codegen.simulator.options import Options
 from gru_codegen.simulator.report import Report, parse_report
 from gru_codegen.simulator.runtime import NativeOptions, load_runtime
+from gru_codegen.timing_constants import constant_values
 
 Role = Literal["input", "output", "workspace"]
 _ROLES = get_args(Role)  # in the order of AscendSimRole
@@ -22,6 +23,8 @@ class Session:
     def __init__(self, soc: Soc, options: Options | None = None, cores: int | None = None) -> None:
         options = options or Options()
         cores = soc.cube_cores if cores is None else cores
+        timed = options.timing or options.trace
+        constants = constant_values(options.constants) if timed or options.constants else {}
         self._library = load_runtime()
         native = NativeOptions(
             seed=options.seed,
@@ -31,7 +34,7 @@ class Session:
             l2_mib=soc.l2_mib,
             arithmetic=options.arithmetic,
             hazards=options.hazards,
-            timing=options.timing or options.trace,
+            timing=timed,
             trace=options.trace,
             flush_subnormals=options.flush_subnormals,
             ragged_fixpipe=options.ragged_fixpipe,
@@ -41,10 +44,10 @@ class Session:
             raise ValueError(f"cannot simulate a chip with {cores} cube cores at {soc.clock_mhz} MHz")
         self._destroy = weakref.finalize(self, self._library.ascend_sim_destroy, self._stream)
         self._destroy.atexit = False  # another thread may still be in a launch
+        for name, value in constants.items():
+            self._library.ascend_sim_set_constant(self._stream, name.encode(), value)
         for site in options.skip_syncs:
-            self._library.ascend_sim_skip_sync(
-                self._stream, site.file.encode(), site.line, site.what.encode()
-            )
+            self._library.ascend_sim_skip_sync(self._stream, site.file.encode(), site.line, site.what.encode())
 
     def __enter__(self) -> "Session":
         return self

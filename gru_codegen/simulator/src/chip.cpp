@@ -38,12 +38,12 @@ Instruction& Chip::Begin(const char* name, pipe_t pipe, Site site) {
         }
         core->drained = false;
     }
-    instruction_.site = core->site;
-    instruction_.pipe = pipe;
-    instruction_.work = Work::kTransfer;
-    instruction_.selfOrdering = false;
-    instruction_.ranges.clear();
-    return instruction_;
+    core->instruction.site = core->site;
+    core->instruction.pipe = pipe;
+    core->instruction.work = Work::kTransfer;
+    core->instruction.selfOrdering = false;
+    core->instruction.ranges.clear();
+    return core->instruction;
 }
 
 Place Chip::Touch(const Operand& operand, const Shape& shape, uint32_t alignment, uint64_t skip, bool isWrite) {
@@ -60,8 +60,8 @@ Place Chip::Touch(const Operand& operand, const Shape& shape, uint32_t alignment
              isWrite ? "writes" : "reads", memory.Describe(*place.space, place.offset).c_str(),
              address + extent - operand.end);
     }
-    instruction_.ranges.push_back({place.space, place.offset, shape, isWrite});
-    instruction_.ranges.back().shape.Coalesce();
+    core->instruction.ranges.push_back({place.space, place.offset, shape, isWrite});
+    core->instruction.ranges.back().shape.Coalesce();
     return place;
 }
 
@@ -93,7 +93,10 @@ Place Chip::ResolveLocal(Memory kind, uint64_t address, uint64_t extent) {
 
 bool Chip::Issue() {
     if (options.hazards) {
-        hazards.Check(*core, instruction_);
+        hazards.Check(*core, core->instruction);
+    }
+    if (timing) {
+        timing->Execute(*core, core->instruction);
     }
     return options.arithmetic || options.hazards;
 }
@@ -117,13 +120,13 @@ void Chip::ComputeOnRanges() {
     if (!options.hazards) {
         return;
     }
-    for (const Range& range : instruction_.ranges) {
+    for (const Range& range : core->instruction.ranges) {
         if (!range.isWrite) {
             range.ForEachRun(
                 [&](uint64_t offset, uint64_t bytes) { RequireWritten({range.space, offset}, bytes, "computes on"); });
         }
     }
-    for (const Range& range : instruction_.ranges) {
+    for (const Range& range : core->instruction.ranges) {
         if (range.isWrite) {
             range.ForEachRun([&](uint64_t offset, uint64_t bytes) { range.space->Mark(offset, bytes, true); });
         }

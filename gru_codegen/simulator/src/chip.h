@@ -5,6 +5,7 @@
 
 #include "hazards.h"
 #include "scheduler.h"
+#include "timing.h"
 
 namespace ascend_sim {
 
@@ -30,6 +31,8 @@ public:
     SiteTable sites;
     HazardChecker hazards;
     Scheduler scheduler;
+    Constants constants;
+    std::unique_ptr<TimingModel> timing;  // from the first launch on, if the options ask for it
 
     Core* core = nullptr;  // the one that is running
     uint64_t callsLeft = 0;
@@ -109,8 +112,6 @@ private:
     Place ResolveGlobal(uint64_t address, uint64_t extent, bool isWrite);
     Place ResolveLocal(Memory kind, uint64_t address, uint64_t extent);
     void DeferUnwritten(const Space& space, uint64_t offset, const char* use);
-
-    Instruction instruction_;
 };
 
 }  // namespace ascend_sim

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "fault.h"
-#include "memory.h"
-#include "sites.h"
+#include "instruction.h"
 
 namespace ascend_sim {
 
@@ -47,6 +46,7 @@ struct Core {
     bool drained = true;
     SiteId site = 0;  // of its latest call
 
+    Instruction instruction;  // the one that it is executing
     uint32_t issued[kPipes] = {};
     uint32_t lastSmallMmad = 0;
     Clock clocks[kPipes];  // what is complete before each pipe's next instruction starts; empty if unchecked

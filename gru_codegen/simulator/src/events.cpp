@@ -60,6 +60,9 @@ void SetEvent(Chip& chip, AscendC::HardEvent kind, int32_t id, Site site) {
         event->clock.assign(core.clocks[PIPE_S].size(), 0);
         core.Release(pair.from, event->clock);
     }
+    if (chip.timing) {
+        chip.timing->SetEvent(core, pair.from, pair.to, id);
+    }
     event->isSet = true;
     event->setSite = core.site;
 }
@@ -80,6 +83,9 @@ void WaitEvent(Chip& chip, AscendC::HardEvent kind, int32_t id, Site site) {
         event->lastWait = core.Advance(pair.to);
         core.Acquire(pair.to, event->clock);
     }
+    if (chip.timing) {
+        chip.timing->WaitEvent(core, pair.from, pair.to, id);
+    }
 }
 
 void Barrier(Chip& chip, pipe_t pipe, Site site) {
@@ -93,6 +99,9 @@ void Barrier(Chip& chip, pipe_t pipe, Site site) {
     core.drained |= pipe == PIPE_ALL;
     if (chip.options.hazards) {
         core.Drain(pipe);
+    }
+    if (chip.timing) {
+        chip.timing->Barrier(core, pipe);
     }
 }
 

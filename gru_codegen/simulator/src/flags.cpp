@@ -68,6 +68,7 @@ CrossCoreFlags::Channel& CrossCoreFlags::Open(uint32_t mode, uint32_t id) {
 
     Channel& channel = *channels_.emplace_back(std::make_unique<Channel>());
     channel.index = static_cast<uint32_t>(channels_.size()) - 1;
+    channel.mode = mode;
     channel.from = mode == 0 ? sameKind : isCube ? cube : vectors;
     channel.to = mode != 2 ? channel.from : isCube ? vectors : cube;
     channel.senders.resize(channel.from.count);
@@ -134,7 +135,8 @@ void CrossCoreFlags::SetWithin(uint32_t ids, uint32_t mode, pipe_t pipe, uint32_
     Sender& sender = channel.senders[core.index - channel.from.first];
     RequireRoom(channel, pipe, sender.sets);
 
-    Round& round = channel.rounds[sender.sets % kRounds];
+    const uint32_t slot = sender.sets % kRounds;
+    Round& round = channel.rounds[slot];
     if (sender.sets == channel.started) {
         ++channel.started;
         round.arrived = 0;
@@ -149,6 +151,8 @@ void CrossCoreFlags::SetWithin(uint32_t ids, uint32_t mode, pipe_t pipe, uint32_
     if (std::find(round.sites.begin(), round.sites.end(), core.site) == round.sites.end()) {
         round.sites.push_back(core.site);
     }
+    const double time =
+        chip_.timing ? chip_.timing->SetFlag(core, pipe, channel.index * kRounds + slot, round.arrived == 0) : 0;
     ++sender.sets;
     sender.lastPipe = pipe;
     sender.lastSite = core.site;
@@ -157,7 +161,7 @@ void CrossCoreFlags::SetWithin(uint32_t ids, uint32_t mode, pipe_t pipe, uint32_
         ++channel.complete;
         for (uint32_t index = channel.to.first; index < channel.to.first + channel.to.count; ++index) {
             if (chip_.scheduler.IsBlocked(index) && ports_[index].awaitedId == id) {
-                chip_.scheduler.Wake(index, 0);
+                chip_.scheduler.Wake(index, time);
             }
         }
     }
@@ -194,6 +198,9 @@ void CrossCoreFlags::WaitWithin(uint32_t ids, uint32_t id, Site site) {
     if (chip_.options.hazards) {
         receiver.waitPoints[slot] = core.Advance(PIPE_S);
         core.Acquire(PIPE_S, round.clock);
+    }
+    if (chip_.timing) {
+        chip_.timing->WaitFlag(core, channel->index * kRounds + slot, channel->mode == 0);
     }
 }
 

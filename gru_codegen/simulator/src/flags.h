@@ -49,6 +49,7 @@ private:
     // One id in one mode and direction. Round k gives each receiver a token once every sender has made its k-th set.
     struct Channel {
         uint32_t index;
+        uint32_t mode;
         Group from;
         Group to;
         uint64_t started = 0;

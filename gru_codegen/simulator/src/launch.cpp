@@ -68,12 +68,18 @@ public:
             AddCore({false, firstBlock * vectorsPerBlock + i, i % vectorsPerBlock, kernel_.blocks});
         }
         flags_.Reset(cores_, kernel_.kind, blocks == kernel_.blocks);
+        if (chip_.timing) {
+            chip_.timing->BeginWave(cores_);
+        }
         chip_.scheduler.Run(fibers_, *this);
         if (fault_) {
             throw *fault_;
         }
         RequireNoneBlocked();
         flags_.RequireAllConsumed();
+        if (chip_.timing) {
+            chip_.timing->EndWave();
+        }
     }
 
 private:
@@ -149,6 +155,12 @@ void RunKernel(Chip& chip, CrossCoreFlags& flags, const Kernel& kernel) {
     }
     chip.callsLeft = chip.options.instruction_limit;
     chip.hazards.BeginLaunch();
+    if (chip.options.timing) {
+        if (!chip.timing) {
+            chip.timing = std::make_unique<TimingModel>(chip.options, chip.constants, chip.scheduler);
+        }
+        chip.timing->BeginLaunch(kernel.kind, kernel.blocks);
+    }
     try {
         for (uint32_t first = 0; first < kernel.blocks; first += room) {
             Wave(chip, flags, kernel).Run(first, std::min(room, kernel.blocks - first));

@@ -145,6 +145,10 @@ void ascend_sim_skip_sync(void* session, const char* file, uint32_t line, const 
     Session::From(session).chip.sites.Skip(file, line, what);
 }
 
+void ascend_sim_set_constant(void* session, const char* name, double value) {
+    Session::From(session).chip.constants[name] = value;
+}
+
 int ascend_sim_finish(void* session) {
     Session& self = Session::From(session);
     return self.Attempt([&] {

@@ -1,0 +1,1 @@
+"""Redoes published experiments on the timing model: `python -m benchmarks.calibration`."""
