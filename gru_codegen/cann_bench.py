@@ -1,6 +1,6 @@
 """The 20 cases of cann-bench's GRU task. The figures are from hicann/cann-bench, tasks/level4/gru."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gru_codegen.config import GRUConfig, parse_config
 
@@ -28,6 +28,9 @@ class Case:
     def chaotic(self) -> bool:
         """Its weights are so large that fp32 and fp64 part ways within 200 steps."""
         return self.number == 15
+
+    def with_config(self, **changes: object) -> "Case":
+        return replace(self, config=self.config.replace(**changes))
 
 
 # dtype, T, B, I, H and what differs from the defaults. Case 7 also sets dropout, which is off in eval mode.

@@ -1,6 +1,7 @@
 """Builds a variant's sources and calls their C entry points. Knows addresses, not tensors."""
 
 import ctypes
+import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -31,6 +32,15 @@ def build_request(sources: Sources, target: jit.Target) -> jit.BuildRequest:
     if target == "sim":
         return simulator.kernel_request(manifest.name, sources.files, manifest.units, manifest.config.soc)
     return jit.BuildRequest(manifest.name, sources.files, manifest.units, manifest.config.soc)
+
+
+def default_target() -> jit.Target:
+    """npu where a CANN toolkit is named or found."""
+    try:
+        jit.find_toolchain("npu")
+    except BuildError:
+        return "npu" if os.environ.get("ASCEND_HOME_PATH") else "sim"
+    return "npu"
 
 
 def precompile(sources: Sources, target: jit.Target) -> Path:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from gru_codegen.config import GRUConfig, Tiling
-from gru_codegen.plan.layout import Buffer, Plan, Workspace
+from gru_codegen.plan.layout import Buffer, CubeTiling, Team, Workspace
 from gru_codegen.variant import Argument, Features, Variant
 
 FORMAT_VERSION: Literal[1] = 1
@@ -38,15 +38,16 @@ class Manifest(BaseModel):
         return Variant(self.config, self.features)
 
 
-def chosen_tiling(plan: Plan) -> Tiling:
-    team, product = plan.team, plan.cube.product
+def tiling_of(team: Team, cube: CubeTiling) -> Tiling:
+    """The overrides that ask for this very tiling."""
+    product = cube.product
     return Tiling(
         schedule=team.schedule,
-        cores=plan.variant.config.cores,
+        cores=team.variant.config.tiling.cores,
         units=team.units,
         rows=team.rows,
         halves=team.halves,
         tile_n=product.n if product else None,
         tile_k=product.k if product else None,
-        chunk_rows=None if plan.variant.features.backward else plan.cube.matmul.m,
+        chunk_rows=None if team.variant.features.backward else cube.matmul.m,
     )

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gru_codegen.abi import ABI_VERSION, Status
 from gru_codegen.hardware import CAPACITY
-from gru_codegen.manifest import FORMAT_VERSION, Manifest, chosen_tiling
+from gru_codegen.manifest import FORMAT_VERSION, Manifest, tiling_of
 from gru_codegen.plan.cube import sum_slots, weight_tiles
 from gru_codegen.plan.layout import Plan
 from gru_codegen.plan.vector_buffers import STRIP_ELEMENTS
@@ -40,7 +40,7 @@ def render(plan: Plan) -> Sources:
         config=variant.config,
         features=variant.features,
         planned_batch=plan.batch,
-        tiling=chosen_tiling(plan),
+        tiling=tiling_of(plan.team, plan.cube),
         reason=plan.reason,
         slices=plan.team.slices,
         workspace=plan.workspace,

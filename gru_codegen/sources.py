@@ -33,13 +33,19 @@ def fingerprint(data: bytes) -> str:
 def write_sources(sources: Sources, folder: Path) -> list[Path]:
     """Write an emitted folder. Files there that an emit did not leave as they are get new names, which it returns."""
     try:
-        emitted = {**_read_manifest(folder).files, MANIFEST_FILE: fingerprint((folder / MANIFEST_FILE).read_bytes())}
+        emitted = {
+            **_read_manifest(folder).files,
+            MANIFEST_FILE: fingerprint((folder / MANIFEST_FILE).read_bytes()),
+        }
     except ConfigError:
         emitted = {}
     kept = []
     for name, text in sources.texts().items():
         path = folder / name
-        if path.is_file() and fingerprint(path.read_bytes()) not in (emitted.get(name), fingerprint(text.encode())):
+        if path.is_file() and fingerprint(path.read_bytes()) not in (
+            emitted.get(name),
+            fingerprint(text.encode()),
+        ):
             spares = (folder / f"{name}.kept{number}" for number in count(1))
             kept.append(path.rename(next(spare for spare in spares if not spare.exists())))
     write_files(sources.texts(), folder)

@@ -1,6 +1,6 @@
 """A variant is one kernel: a config, plus what a particular kind of call needs of it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 from gru_codegen.config import GRUConfig, Tiling
@@ -130,6 +130,11 @@ class Variant:
     @property
     def input_widths(self) -> list[int]:
         return [self.config.input] + [self.output_width] * (self.config.layers - 1)
+
+    def backward(self) -> "Variant":
+        """The kernel that computes this one's gradients. It has one term, so both precisions share it."""
+        features = replace(self.features, gates=False, tape=False, backward=True)
+        return Variant(self.config.model_copy(update={"precision": "exact"}), features)
 
     def arguments(self) -> tuple[Argument, ...]:
         """The tensors of the C entry point, in order: the inputs, then the outputs."""

@@ -16,9 +16,7 @@ DEFAULT_HOMES = (
     "~/Ascend/ascend-toolkit/latest",
     "/usr/local/Ascend/ascend-toolkit/latest",
 )
-_REMEDY = (
-    "Install the CANN toolkit, 9.0 or later, and run `source <toolkit>/set_env.sh` to set ASCEND_HOME_PATH."
-)
+_REMEDY = "Install the CANN toolkit, 9.0 or later, and run `source <toolkit>/set_env.sh` to set ASCEND_HOME_PATH."
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,7 @@ def source_key(request: BuildRequest, target: Target) -> str:
     """Covers all but the toolchain. It holds no absolute path, so a cache can move to another install."""
     flags = compile_flags(request, target)
     headers = [_contents(folder) for folder in request.include_dirs]
-    return _digest(
-        target, sorted(request.files.items()), request.units, headers, flags, request.soc, _host_cpu(flags)
-    )
+    return _digest(target, sorted(request.files.items()), request.units, headers, flags, request.soc, _host_cpu(flags))
 
 
 def toolchain_key(toolchain: Toolchain) -> str:

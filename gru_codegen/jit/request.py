@@ -39,8 +39,6 @@ class BuildRequest:
                 raise ValueError(f"file name {file!r} of {self.name} must stay inside the build folder")
         for unit in self.units:
             if unit not in self.files:
-                raise ValueError(
-                    f"unit {unit!r} of {self.name} is not among its files: {', '.join(self.files)}"
-                )
+                raise ValueError(f"unit {unit!r} of {self.name} is not among its files: {', '.join(self.files)}")
             if unit.startswith(("-", "@")):
                 raise ValueError(f"unit {unit!r} of {self.name} would be read as a compiler option")

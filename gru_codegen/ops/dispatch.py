@@ -55,7 +55,7 @@ def _is_watched(tensors: list[Tensor]) -> bool:
         torch._C._len_torch_dispatch_stack() > 0
         or torch._C._is_torch_function_mode_enabled()
         or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()  # type: ignore[attr-defined]
+        or torch._C._is_tracing()
         or torch._C._autograd._profiler_enabled()
         or tensors[0].is_meta
         or any([type(tensor) not in _PLAIN_TYPES for tensor in tensors])  # noqa: C419

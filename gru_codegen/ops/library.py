@@ -57,7 +57,7 @@ def _fake_gru(*arguments: Any) -> tuple[Tensor, Tensor, list[Tensor]]:
 def _fake_gru_backward(*arguments: Any) -> list[Tensor]:
     variant, sizes = _fake_call(arguments, needs_batch=False)
     unwanted = passes.unwanted_by(Gradients(*arguments[_CALL_LENGTH:]))
-    outputs = output_types(passes.backward_variant(variant), sizes).items()
+    outputs = output_types(variant.backward(), sizes).items()
     return [arguments[0].new_empty(shape, dtype=dtype) for name, (shape, dtype) in outputs if name not in unwanted]
 
 

@@ -33,7 +33,7 @@ class GRU(nn.GRU):
         config: GRUConfig | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(*args, **kwargs)  # type: ignore[no-untyped-call]
+        super().__init__(*args, **kwargs)
         _check(self, state_dtype, config)
         self.state_dtype, self.config = state_dtype, config
 

@@ -1,7 +1,6 @@
 """The forward and backward passes on real tensors, below autograd."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -64,7 +63,7 @@ def forward(inputs: Inputs, settings: Settings, names: Names) -> list[Tensor]:
 def backward(inputs: Inputs, gradients: Gradients, settings: Settings) -> list[Tensor]:
     """dx and dh0 if wanted, then the gradients of the parameters in the order of `inputs`."""
     forward_variant, sizes = _checked(inputs, settings, Names())
-    variant, x = backward_variant(forward_variant), inputs.x
+    variant, x = forward_variant.backward(), inputs.x
     tensors = [x, *inputs.weight_ih, *inputs.weight_hh]
     tensors += [] if inputs.batch_sizes is None else [npu.moved(inputs.batch_sizes, npu.device_of(x))]
     tensors += [] if inputs.dropout_mask is None else [inputs.dropout_mask]
@@ -76,12 +75,6 @@ def backward(inputs: Inputs, gradients: Gradients, settings: Settings) -> list[T
             shape = y_shape if argument.name == "grad_y" else argument.shape_at(sizes)
             check_tensor(argument.name, tensor, shape, argument.dtype, x)
     return _backward_runner(variant, sizes, settings.dropout, unwanted_by(gradients))([*tensors, *given])
-
-
-def backward_variant(variant: Variant) -> Variant:
-    # The backward kernel has one term either way, so both precisions share it.
-    config = variant.config.model_copy(update={"precision": "exact"})
-    return Variant(config, replace(variant.features, gates=False, tape=False, backward=True))
 
 
 def unwanted_by(gradients: Gradients) -> tuple[str, ...]:

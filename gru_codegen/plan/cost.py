@@ -8,4 +8,10 @@ def vector_step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
 
 
 def cube_step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
-    return 1600 + 500 * (team.slices > 1) + 100 * cube.product_blocks + split.rows * team.units * team.halves / 4 + 100 * team.halves
+    return (
+        1600
+        + 500 * (team.slices > 1)
+        + 100 * cube.product_blocks
+        + split.rows * team.units * team.halves / 4
+        + 100 * team.halves
+    )

@@ -22,9 +22,7 @@ def vector_buffers(team: Team) -> Iterator[Buffer]:
         yield _planes(team, "ones", "fp32", 1, 1, "all 1")
 
 
-def _planes(
-    team: Team, name: str, dtype: str, slots: int, planes: int, purpose: str, *, right: bool = False
-) -> Buffer:
+def _planes(team: Team, name: str, dtype: str, slots: int, planes: int, purpose: str, *, right: bool = False) -> Buffer:
     return Buffer(name, "UB", dtype, slots, planes * team.plane, purpose, right_operand=right)
 
 

@@ -52,7 +52,10 @@ def kernel_inputs(sample: Sample, exact: dict[str, Tensor]) -> list[Tensor | Non
 
 def run_sample(sample: Sample, exact: dict[str, Tensor], bench: Bench) -> dict[str, Tensor]:
     """The kernel's outputs by label, on the CPU and in the reference's shapes."""
-    runner, inputs = Runner(sample.variant, sample.sizes, DROPOUT, (), bench.sources), kernel_inputs(sample, exact)
+    runner, inputs = (
+        Runner(sample.variant, sample.sizes, DROPOUT, (), bench.sources),
+        kernel_inputs(sample, exact),
+    )
     if bench.device is None:
         outputs = runner.simulate(inputs, bench.options)[0]
     else:
@@ -77,7 +80,11 @@ def verify_case(case: Case, seed: int = 0, bench: Bench | None = None) -> list[V
         y, calm = outputs["y"].view(case.steps, case.batch, -1), _CALM_STEPS * case.batch
         stepped = stepped_from(sample, y)
         (start,) = _verdicts(sample, {"y": outputs["y"][:calm]}, {"y": exact["y"][:calm]})
-        return [start, accuracy.judge_steps("y", y, stepped), accuracy.judge_steps("hn", outputs["hn"], stepped[-1:])]
+        return [
+            start,
+            accuracy.judge_steps("y", y, stepped),
+            accuracy.judge_steps("hn", outputs["hn"], stepped[-1:]),
+        ]
     verdicts = _verdicts(sample, outputs, exact)
     if sample.variant.terms == 1 and case.config.dtype != "fp32":
         return verdicts

@@ -254,9 +254,7 @@ class _Operators(TorchDispatchMode):
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
         kwargs = kwargs or {}
-        devices = {
-            _device_of(tensor) for tensor in _tensors((args, kwargs)) if tensor.dim() > 0 or _mark_of(tensor)
-        }
+        devices = {_device_of(tensor) for tensor in _tensors((args, kwargs)) if tensor.dim() > 0 or _mark_of(tensor)}
         if not any(isinstance(device, Device) for device in devices):
             return operator(*args, **kwargs)
         if operator.namespace != "aten":

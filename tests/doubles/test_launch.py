@@ -65,9 +65,7 @@ def test_a_launch_is_recorded_and_computes(fake_npu, copy):
     ("source_index", "stream_index", "error", "cause"),
     [(1, 0, SimulatorFault, r"copy\.asc:12"), (0, 1, RuntimeError, "not a stream of npu:0")],
 )
-def test_memory_or_a_stream_of_another_device_faults(
-    fake_npu, copy, source_index, stream_index, error, cause
-):
+def test_memory_or_a_stream_of_another_device_faults(fake_npu, copy, source_index, stream_index, error, cause):
     source, result = fake_npu.tensor(VALUES, source_index), npu.empty((32,), torch.float32, Device(0))
     copy(source.data_ptr(), result.data_ptr(), npu.stream(Device(stream_index)))
     with pytest.raises(error, match=cause):

@@ -66,9 +66,7 @@ def test_the_guard_restores_the_device_even_after_an_error(fake_npu):
         ("Ascend910B3", {"cube_core_num": 24, "vector_core_num": 48}, {}, 20),
     ],
 )
-def test_the_chip_has_only_the_cores_that_every_limit_leaves(
-    fake_npu, soc, device_limit, stream_limit, cores
-):
+def test_the_chip_has_only_the_cores_that_every_limit_leaves(fake_npu, soc, device_limit, stream_limit, cores):
     fake_npu.soc = soc
     fake_npu.limits[1] = device_limit
     fake_npu.streams[1].limit = stream_limit

@@ -84,9 +84,7 @@ def test_the_first_error_is_shown_and_the_command_repeats_it():
     with pytest.raises(BuildError, match=r"answer\.asc:\d+:\d+: error: .missing.") as failure:
         jit.build(request_for("missing", warnings), "sim")
     shown = dict(re.findall(r"^(command|sources): (.*)$", str(failure.value), re.MULTILINE))
-    again = subprocess.run(
-        ["sh", "-c", shown["command"]], cwd=shown["sources"], capture_output=True, text=True
-    )
+    again = subprocess.run(["sh", "-c", shown["command"]], cwd=shown["sources"], capture_output=True, text=True)
     assert again.returncode == 1
     assert "missing" in again.stderr
 

@@ -49,9 +49,7 @@ def test_every_change_misses(tmp_path, monkeypatch, compiler):
 
 
 @pytest.mark.parametrize(("flag", "builds"), [("-march=native", 2), ("-O1", 1)])
-def test_cpu_extensions_count_only_when_the_compiler_may_use_them(
-    tmp_path, monkeypatch, compiler, flag, builds
-):
+def test_cpu_extensions_count_only_when_the_compiler_may_use_them(tmp_path, monkeypatch, compiler, flag, builds):
     monkeypatch.setattr(key, "CPU_INFO", tmp_path / "cpuinfo")
     for text in ("cpu MHz: 1\nflags: sse", "cpu MHz: 2\nflags: sse", "cpu MHz: 2\nflags: sse avx2"):
         key.CPU_INFO.write_text(text)
@@ -111,9 +109,7 @@ def test_other_users_can_read_an_entry(empty_cache, compiler):
 def test_a_cache_that_cannot_be_written_is_explained(tmp_path, monkeypatch, compiler):
     (tmp_path / "file").touch()
     monkeypatch.setenv("GRU_CODEGEN_CACHE_DIR", str(tmp_path / "file/cache"))
-    with pytest.raises(
-        BuildError, match=r"(?s)answer .*Not a directory.*GRU_CODEGEN_CACHE_DIR.*gru_codegen build"
-    ):
+    with pytest.raises(BuildError, match=r"(?s)answer .*Not a directory.*GRU_CODEGEN_CACHE_DIR.*gru_codegen build"):
         jit.build(request_for(), "sim")
 
 

@@ -41,9 +41,7 @@ def wait_until(condition):
 def start_python(code):
     """A new interpreter that runs `code` with `jit` and `request_for` at hand."""
     imports = "from gru_codegen import jit\nfrom tests.jit.tools import request_for\n"
-    return subprocess.Popen(
-        [sys.executable, "-c", imports + code], cwd=ROOT, stdout=subprocess.PIPE, text=True
-    )
+    return subprocess.Popen([sys.executable, "-c", imports + code], cwd=ROOT, stdout=subprocess.PIPE, text=True)
 
 
 def output_of(process):
@@ -76,9 +74,7 @@ class FakeCompiler:
     def stall(self, then=REAL_BUILD):
         """Make builds wait for `resume`, though not for ever."""
         gate = shlex.quote(str(self._gate))
-        self.rewrite(
-            f"for _ in $(seq {PATIENCE_S * 50}); do [ -e {gate} ] && break; sleep 0.02; done\n{then}"
-        )
+        self.rewrite(f"for _ in $(seq {PATIENCE_S * 50}); do [ -e {gate} ] && break; sleep 0.02; done\n{then}")
 
     def resume(self):
         self._gate.touch()

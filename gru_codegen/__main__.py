@@ -1,0 +1,3 @@
+from gru_codegen.cli import main
+
+main()

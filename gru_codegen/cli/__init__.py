@@ -1,0 +1,33 @@
+"""The command line. Commands import torch only when they run, so `emit` is quick and `doctor` always starts."""
+
+import sys
+
+import typer
+
+from gru_codegen.cli import build, cache, emit, profile, tune, verify
+from gru_codegen.errors import BuildError, ConfigError, LaunchError, SimulatorFault
+
+app = typer.Typer(
+    help="Generate, build and run fused GRU kernels for Huawei Ascend A2/A3.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(emit.emit)
+app.command()(build.build)
+app.command()(verify.verify)
+app.command()(profile.profile)
+app.command()(tune.tune)
+app.add_typer(cache.app, name="cache")
+
+
+def main() -> None:
+    """Exit with 2 for a bad flag or file, and with 1 when a build or a kernel fails."""
+    try:
+        app(prog_name="gru-codegen")
+    except (ConfigError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except (BuildError, LaunchError, SimulatorFault) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

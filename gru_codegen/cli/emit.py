@@ -1,0 +1,30 @@
+"""`emit`: write a variant's sources."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gru_codegen.cli.flags import Batch, VariantFlags, with_variant_flags
+from gru_codegen.plan import make_plan
+from gru_codegen.render import render
+from gru_codegen.sources import write_sources
+
+
+@with_variant_flags
+def emit(
+    flags: VariantFlags,
+    batch: Batch = 1,
+    out: Annotated[Path | None, typer.Option(help="The folder to write. Default: generated/<variant>.")] = None,
+) -> None:
+    """Write a variant's kernel, tiling, launcher and manifest."""
+    sources = render(make_plan(flags.to_variant(), batch))
+    manifest = sources.manifest
+    folder = out or Path("generated", manifest.name)
+    kept = write_sources(sources, folder)
+    tiles = manifest.tiling.model_dump(exclude={"schedule"}, exclude_none=True)
+    print(f"Wrote {manifest.name} for {manifest.config.soc} to {folder}")
+    print(f"Schedule: {manifest.tiling.schedule} ({manifest.reason})")
+    print(f"Tiling: {', '.join(f'{name} {value}' for name, value in tiles.items())}")
+    for path in kept:
+        print(f"Kept your edited {path.stem} as {path}")

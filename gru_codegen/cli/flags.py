@@ -1,0 +1,120 @@
+"""The flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from enum import Enum
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gru_codegen.config import GRUConfig, Tiling, parse_config
+from gru_codegen.config_file import read_values
+from gru_codegen.errors import ConfigError
+from gru_codegen.sources import Sources, read_sources
+from gru_codegen.variant import Features, Variant
+
+_FEATURES = [field.name for field in fields(Features)]
+_MAX_RUN_SIZE = 2**31 - 1
+
+
+class Target(str, Enum):
+    sim = "sim"
+    npu = "npu"
+
+
+def _model(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Variant", show_default=False)
+
+
+def _tile(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Tiling (the planner chooses the rest)", show_default=False)
+
+
+Seq = Annotated[int, typer.Option(min=1, max=_MAX_RUN_SIZE, help="Steps to run.")]
+Batch = Annotated[int, typer.Option(min=1, max=_MAX_RUN_SIZE, help="The batch size.")]
+SourcesDir = Annotated[Path | None, typer.Option(help="An emitted folder, perhaps edited, in place of a variant.")]
+
+
+@dataclass(frozen=True)
+class VariantFlags:
+    """None stands for a flag that was not given."""
+
+    hidden: Annotated[int | None, _model("Hidden size, 1 to 2048.")] = None
+    input: Annotated[int | None, _model("Input size, 1 to 8192. Default: the hidden size.")] = None
+    dtype: Annotated[str | None, _model("fp16 (default), bf16 or fp32.")] = None
+    direction: Annotated[str | None, _model("forward (default), reverse or bidirectional.")] = None
+    layers: Annotated[int | None, _model("1 (default) to 16.")] = None
+    bias: Annotated[bool | None, _model("Default: with bias.", "--bias/--no-bias")] = None
+    batch_first: Annotated[bool | None, _model("Default: time first.", "--batch-first/--time-first")] = None
+    precision: Annotated[str | None, _model("exact (default) or fast.")] = None
+    soc: Annotated[str | None, _model("The chip. Default: Ascend910B2.")] = None
+    feature: Annotated[list[str] | None, _model(f"Repeatable: {', '.join(_FEATURES)}.")] = None
+    config: Annotated[Path | None, _model("A TOML or JSON config file. Flags override it.")] = None
+    schedule: Annotated[str | None, _tile("vector, paired or split.")] = None
+    cores: Annotated[int | None, _tile("The most cube cores to use.")] = None
+    units: Annotated[int | None, _tile("Hidden units per cube core, a multiple of 16.")] = None
+    rows: Annotated[int | None, _tile("Batch rows per vector core and half.")] = None
+    halves: Annotated[int | None, _tile("2 overlaps one half's matmul with the other's gates.")] = None
+    tile_n: Annotated[int | None, _tile("Columns of a block of the recurrent matmul.")] = None
+    tile_k: Annotated[int | None, _tile("Depth of that block.")] = None
+    chunk_rows: Annotated[int | None, _tile("Steps x rows that are projected at a time.")] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None and value != []}
+
+    def overrides(self) -> dict[str, Any]:
+        """The flags that were given, as a config's keys."""
+        given = self.given()
+        tiling = {name: given[name] for name in Tiling.model_fields if name in given}
+        return {name: given[name] for name in GRUConfig.model_fields if name in given} | {"tiling": tiling}
+
+    def to_config(self) -> GRUConfig:
+        stored, overrides = read_values(self.config) if self.config else {}, self.overrides()
+        tiling = stored.get("tiling", {})
+        overrides["tiling"] = tiling | overrides["tiling"] if isinstance(tiling, dict) else tiling
+        if not self.config and self.hidden is None:
+            raise ConfigError("give --hidden, or a config file with --config")
+        try:
+            return parse_config(stored | overrides)
+        except ConfigError as error:
+            raise ConfigError(f"{self.config}: {error}" if self.config else str(error)) from None
+
+    def to_variant(self) -> Variant:
+        names = [name.strip().lower().replace("-", "_") for name in self.feature or ()]
+        for name in names:
+            if name not in _FEATURES:
+                raise ConfigError(f"--feature must be one of {', '.join(_FEATURES)}, got {name!r}")
+        return Variant(self.to_config(), Features(**dict.fromkeys(names, True)))
+
+    def or_sources(self, folder: Path | None) -> tuple[Variant, Sources | None]:
+        """The variant of an emitted folder if there is one, which no flag may then contradict."""
+        if folder is None:
+            return self.to_variant(), None
+        sources = read_sources(folder)
+        manifest, asked = sources.manifest, self.overrides()
+        if self.config or self.feature:
+            raise ConfigError("--sources fixes the variant, so leave out --config and --feature")
+        emitted = manifest.config.replace(tiling=manifest.tiling)
+        wanted = emitted.replace(**asked | {"tiling": manifest.tiling.model_dump() | asked["tiling"]})
+        for name, value in emitted:
+            if getattr(wanted, name) != value:
+                raise ConfigError(f"{folder} was emitted with {name} {value}, which the flags contradict")
+        return manifest.variant, sources
+
+
+def with_variant_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of VariantFlags as options, in place of the command's first parameter."""
+    shared = inspect.signature(VariantFlags).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @wraps(command)
+    def wrapper(**values: Any) -> None:
+        command(VariantFlags(**{name: values.pop(name) for name in shared}), **values)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*shared.values(), *own)]
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+    return wrapper

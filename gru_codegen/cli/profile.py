@@ -1,0 +1,66 @@
+"""`profile`: where a kernel's time goes."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gru_codegen.cli.flags import Batch, Seq, SourcesDir, VariantFlags, with_variant_flags
+from gru_codegen.errors import ConfigError
+from gru_codegen.plan import make_plan
+from gru_codegen.render import render
+
+if TYPE_CHECKING:
+    from gru_codegen.profiling import Profile
+
+_PATH_LINES = 10
+_MAX_TOKENS = 2**26
+
+
+@with_variant_flags
+def profile(
+    flags: VariantFlags,
+    seq: Seq = 64,
+    batch: Batch = 1,
+    sources: SourcesDir = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    trace: Annotated[Path | None, typer.Option(help="Write a modelled timeline for Perfetto.")] = None,
+) -> None:
+    """Print a kernel's modelled time and what it waits on. With an NPU, also measure it and nn.GRU."""
+    from gru_codegen import profiling
+
+    variant, edited = flags.or_sources(sources)
+    if seq * batch > _MAX_TOKENS:
+        raise ConfigError(f"--seq x --batch is {seq * batch:,}, and the limit for a profile is {_MAX_TOKENS:,}")
+    result = profiling.profile(edited or render(make_plan(variant, batch)), seq, batch, trace=trace is not None)
+    measured: dict[str, Any] = {}
+    if profiling.npu_present():
+        from gru_codegen.verify.measure import measure
+
+        measured = measure(variant, seq, batch, edited)._asdict()
+    if trace:
+        about = {"time": "modelled, not measured", "variant": variant.name}
+        trace.write_text(json.dumps({"traceEvents": result.timing.trace_events, "otherData": about}))
+    if as_json:
+        print(json.dumps(result.summary() | measured, indent=2))
+    else:
+        _print(result, measured)
+
+
+def _print(result: "Profile", measured: dict[str, Any]) -> None:
+    manifest, timing = result.manifest, result.timing
+    print(f"{manifest.name} on {manifest.config.soc}, T={result.steps}, B={result.batch}")
+    print(f"Schedule {manifest.tiling.schedule}, {result.launches} launch")
+    print(f"\nModelled time           {timing.modelled_us:12.2f} us")
+    print(f"Modelled time per step  {result.us_per_step:12.3f} us")
+    if measured:
+        stock = measured["stock_error"] or f"{measured['stock_measured_us']:12.2f} us"
+        print(f"Measured on {measured['device']:12}{measured['measured_us']:12.2f} us")
+        print(f"Measured, stock nn.GRU  {stock}")
+    print("\nModelled share of the time that each pipe is busy, on its busiest core")
+    for pipe, share in timing.pipe_busy.items():
+        print(f"  {pipe:10}{share:7.1%}")
+    print("\nWhat the modelled critical path waits on")
+    for cause, us in timing.critical_path[:_PATH_LINES]:
+        print(f"  {us:10.2f} us {us / timing.modelled_us:7.1%}  {cause}")

@@ -1,0 +1,99 @@
+"""`verify`: run a kernel and compare it with PyTorch."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gru_codegen import cann_bench
+from gru_codegen.cli.flags import Batch, Seq, SourcesDir, Target, VariantFlags, with_variant_flags
+from gru_codegen.errors import ConfigError, SimulatorFault
+from gru_codegen.plan import make_plan
+from gru_codegen.variant import Sizes, Variant
+
+if TYPE_CHECKING:
+    from gru_codegen.verify import Bench, Verdict
+
+_SUITE_FLAGS = {"precision", "soc", "schedule", "cores"}
+# The fp64 reference holds about 200 bytes for each of these.
+_MAX_VALUES = 2**26
+
+
+class Suite(str, Enum):
+    cann_bench = "cann-bench"
+
+
+@with_variant_flags
+def verify(
+    flags: VariantFlags,
+    seq: Seq = 16,
+    batch: Batch = 4,
+    suite: Annotated[Suite | None, typer.Option(case_sensitive=False, help="Run a set of cases.")] = None,
+    sources: SourcesDir = None,
+    target: Annotated[Target, typer.Option(case_sensitive=False, help="Where to run.")] = Target.sim,
+    seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Of the inputs and the cores' order.")] = 0,
+    flush_subnormals: Annotated[
+        bool, typer.Option("--flush-subnormals", help="Simulate a cube that drops fp16 subnormals.")
+    ] = False,
+) -> None:
+    """Run a kernel and print its errors against PyTorch in fp64. Exit 1 on a wrong result or a fault."""
+    if suite:
+        extra = sorted(set(flags.given()) - _SUITE_FLAGS) + (["sources"] if sources else [])
+        if extra:
+            raise ConfigError(f"--suite fixes the variants, so leave out --{extra[0].replace('_', '-')}")
+        cases = [case.with_config(**flags.overrides()) for case in cann_bench.cases()]
+        planned, edited = [(Variant(case.config), case.batch) for case in cases], None
+    else:
+        variant, edited = flags.or_sources(sources)
+        _check_size(variant, Sizes(seq, batch, seq * batch))
+        planned = [] if edited else [(variant, batch)]
+    for each in planned:
+        make_plan(*each)  # a tiling that does not fit is refused before torch is imported
+
+    from gru_codegen.ops import npu
+    from gru_codegen.simulator import Options
+    from gru_codegen.verify import Bench, verify_variant
+
+    device = npu.current_device() if target is Target.npu else None
+    bench = Bench(device, Options(seed=seed, flush_subnormals=flush_subnormals), edited)
+    print(f"On {device or 'the CPU simulator, with all checks on'}. An error of 1 is all that its rule allows.")
+    if suite:
+        passed = sum(_run_case(case, seed, bench) for case in cases)
+        print(f"{passed} of {len(cases)} cases passed")
+        raise typer.Exit(passed < len(cases))
+    verdicts = verify_variant(variant, seq, batch, seed, bench)
+    raise typer.Exit(not _report(f"{variant.name}, T={seq}, B={batch}", verdicts))
+
+
+def _check_size(variant: Variant, sizes: Sizes) -> None:
+    values = sizes.tokens * (variant.config.layers * variant.output_width + variant.config.input // 8)
+    if values > _MAX_VALUES:
+        raise ConfigError(
+            f"--seq {sizes.steps} and --batch {sizes.batch} are too large to verify: the reference would hold "
+            f"{values:,} values, and the limit is {_MAX_VALUES:,}"
+        )
+
+
+def _run_case(case: cann_bench.Case, seed: int, bench: "Bench") -> bool:
+    from gru_codegen.verify import verify_case
+
+    title = f"case {case.number}: {Variant(case.config).name}, T={case.steps}, B={case.batch}"
+    try:
+        return _report(title, verify_case(case, seed, bench))
+    except SimulatorFault as fault:
+        print(f"FAIL  {title}\n      {fault}")
+        return False
+
+
+def _report(title: str, verdicts: Sequence["Verdict"]) -> bool:
+    passed = all(verdict.passed for verdict in verdicts)
+    print(f"{'PASS' if passed else 'FAIL'}  {title}")
+    width = max(len(verdict.output) for verdict in verdicts)
+    for each in verdicts:
+        print(
+            f"      {each.output:{width}}  error {each.share:.3f} ({each.rule})  MERE {each.mere:.2e}  "
+            f"MARE {each.mare:.2e}  largest {each.largest:.2e}{'' if each.passed else '  <- wrong'}",
+            flush=True,
+        )
+    return passed

@@ -1,0 +1,84 @@
+"""A kernel's modelled time, from the instructions that it executes on the simulator."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from gru_codegen.kernel import Kernel, Launch
+from gru_codegen.manifest import Manifest
+from gru_codegen.simulation import model_time
+from gru_codegen.simulator import Report, Timing
+from gru_codegen.sources import Sources
+from gru_codegen.variant import Sizes
+
+# A run this short is mostly start-up, so the steps beyond it show what a step costs.
+START_UP_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Profile:
+    manifest: Manifest
+    steps: int
+    batch: int
+    launches: int
+    timing: Timing
+    us_per_step: float
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "variant": self.manifest.name,
+            "soc": self.manifest.config.soc,
+            "schedule": self.manifest.tiling.schedule,
+            "seq": self.steps,
+            "batch": self.batch,
+            "launches": self.launches,
+            "modelled_us": self.timing.modelled_us,
+            "modelled_us_per_step": self.us_per_step,
+            "modelled_pipe_busy": self.timing.pipe_busy,
+            "modelled_critical_path_us": dict(self.timing.critical_path),
+        }
+
+
+def profile(sources: Sources, steps: int, batch: int, *, trace: bool = False) -> Profile:
+    kernel = Kernel(sources, "sim")
+    report = _model(kernel, steps, batch, trace=trace)
+    assert report.timing
+    total = report.timing.modelled_us
+    if steps > START_UP_STEPS:
+        per_step = (total - modelled_us(kernel, START_UP_STEPS, batch)) / (steps - START_UP_STEPS)
+    else:
+        per_step = total / steps
+    return Profile(sources.manifest, steps, batch, report.launches, report.timing, per_step)
+
+
+def modelled_us(kernel: Kernel, steps: int, batch: int, constants: Mapping[str, float] | None = None) -> float:
+    timing = _model(kernel, steps, batch, constants=constants).timing
+    assert timing
+    return timing.modelled_us
+
+
+def _model(
+    kernel: Kernel,
+    steps: int,
+    batch: int,
+    *,
+    trace: bool = False,
+    constants: Mapping[str, float] | None = None,
+) -> Report:
+    """A packed variant gets rows that all have the full length."""
+    launch = Launch(kernel, Sizes(steps, batch, steps * batch))
+    batch_sizes = [batch] * steps if kernel.manifest.features.packed else []
+    return model_time(launch, batch_sizes, trace=trace, constants=constants)
+
+
+def npu_present() -> bool:
+    """Imports torch only where torch_npu is installed."""
+    if "torch_npu" not in sys.modules and find_spec("torch_npu") is None:
+        return False
+    try:
+        from gru_codegen.ops import npu
+    except RuntimeError:  # how torch's import ends when torch_npu finds no CANN
+        return False
+    return npu.available()
