@@ -1,14 +1,25 @@
 """manifest.json: what an emitted folder holds, and all that is needed to build and call it later."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from gru_codegen.config import GRUConfig, Tiling
-from gru_codegen.plan.layout import Buffer, CubeTiling, Team, Workspace
+from gru_codegen.plan.layout import CubeTiling, Memory, Team, Workspace
 from gru_codegen.variant import Argument, Features, Variant
 
 FORMAT_VERSION: Literal[1] = 1
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where a buffer lies, in bytes, so that the simulator can name it in a fault."""
+
+    name: str
+    memory: Memory
+    offset: int
+    size: int
 
 
 class Manifest(BaseModel):
@@ -26,7 +37,7 @@ class Manifest(BaseModel):
     slices: int
     """The fewest cube cores that a launch needs."""
     workspace: Workspace
-    buffers: tuple[Buffer, ...]
+    buffers: tuple[Region, ...]
     arguments: tuple[Argument, ...]
     units: tuple[str, ...]
     """The files to compile. They include the others."""

@@ -10,8 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gru_codegen.abi import ABI_VERSION, Status
 from gru_codegen.hardware import CAPACITY
-from gru_codegen.manifest import FORMAT_VERSION, Manifest, tiling_of
-from gru_codegen.plan.cube import sum_slots, weight_tiles
+from gru_codegen.manifest import FORMAT_VERSION, Manifest, Region, tiling_of
+from gru_codegen.plan.cube import weight_tiles
 from gru_codegen.plan.layout import Plan
 from gru_codegen.plan.vector_buffers import STRIP_ELEMENTS
 from gru_codegen.sources import Sources, fingerprint
@@ -44,7 +44,7 @@ def render(plan: Plan) -> Sources:
         reason=plan.reason,
         slices=plan.team.slices,
         workspace=plan.workspace,
-        buffers=plan.buffers,
+        buffers=tuple(Region(each.name, each.memory, each.offset, each.size) for each in plan.buffers),
         arguments=variant.arguments(),
         units=_UNITS,
         files={name: fingerprint(text.encode()) for name, text in files.items()},
@@ -75,7 +75,6 @@ def template_context(plan: Plan) -> dict[str, Any]:
         "capacity": CAPACITY,
         "positions": _POSITIONS,
         "last_buffers": {buffer.memory: buffer for buffer in plan.buffers},
-        "sum_slots": sum_slots(plan.cube),
         "strip_rows": min(STRIP_ELEMENTS // plan.cube.matmul.n, plan.cube.matmul.m // 2),
         "weight_tiles": weight_tiles(variant, plan.cube.matmul),
         "argument_groups": groups,

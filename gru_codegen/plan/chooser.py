@@ -8,6 +8,7 @@ from functools import lru_cache
 from gru_codegen.config import MAX_ROWS
 from gru_codegen.errors import ConfigError, TilingError
 from gru_codegen.plan import paired, split, vector
+from gru_codegen.plan.cost import operand_copies
 from gru_codegen.plan.cube import MAX_CHUNK_ROWS, cube_buffers, cube_tilings
 from gru_codegen.plan.layout import CubeTiling, Plan, Team
 from gru_codegen.plan.memory import place
@@ -126,8 +127,8 @@ def _fits(team: Team) -> bool:
 
 def _best_tiling(schedule: Schedule, team: Team, batch: int) -> Candidate:
     rows = team.split(batch)
-    tilings = dict.fromkeys(cube_tilings(team, all_resident=schedule.keeps_weights))
-    estimates = {cube: rows.rounds * schedule.step_ns(team, cube, rows) for cube in tilings}
+    tilings = dict.fromkeys(cube_tilings(team, operand_copies(team, rows), all_resident=schedule.keeps_weights))
+    estimates = {cube: schedule.step_ns(team, cube, rows) for cube in tilings}
     refusals = {}
     for cube in sorted(estimates, key=estimates.__getitem__):
         buffers = list(cube_buffers(team, cube))

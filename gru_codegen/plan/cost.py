@@ -1,17 +1,199 @@
-"""Estimates for ranking plans."""
+"""Estimates of a plan's time per step, in ns, for ranking plans before any is built.
 
-from gru_codegen.plan.layout import CubeTiling, RowSplit, Team
+They use the timing model's constants, but they are formulas. `profile` times the instructions themselves.
+"""
+
+from typing import NamedTuple
+
+from gru_codegen.hardware import SOCS
+from gru_codegen.plan.layout import FRACTAL, LANES, CubeTiling, RowSplit, Team, Tile, divide_up, round_up
+from gru_codegen.timing_constants import constant_values
+
+_COST = constant_values()
+# A plan serves every sequence length. Start-up is spread over this many steps.
+_TYPICAL_STEPS = 64
+# The mean wait between two dependent vector instructions.
+_STAGE_CYCLES = (_COST["add_fixed_cycles"] + _COST["exp_fixed_cycles"]) / 2 + 4
+
+
+class _Work(NamedTuple):
+    """Vector work: dependent stages, and cycles for each repeat, counted from the templates."""
+
+    stages: int
+    cycles: int
+
+    def ns(self, team: Team, rows: int) -> float:
+        return (self.stages * _STAGE_CYCLES + self.cycles * divide_up(rows * team.units, LANES)) * _cycle_ns(team)
+
+
+class _Pipeline(NamedTuple):
+    """What one block of a matmul keeps each pipe of a cube core busy for."""
+
+    load: float
+    load_latency: float
+    to_l0a: float
+    to_l0b: float
+    multiply: float
+
+    def period(self, team: Team, stages: int) -> float:
+        """The time from one block to the next in a long run: the slowest pipe, or a slot's round trip."""
+        move, cycle = self.to_l0a + self.to_l0b, _cycle_ns(team)
+        moved = move + _COST["l1_latency_cycles"] * cycle
+        l1_trip, l0_trip = self.load + self.load_latency + moved, moved + self.multiply
+        return max(self.load, move, self.multiply, l1_trip / stages, l0_trip / 2)
+
+    def latency(self) -> float:
+        return sum(self)
+
+
+def _cycle_ns(team: Team) -> float:
+    return 1000 / SOCS[team.variant.config.soc].clock_mhz
+
+
+def _transfer_ns(path: str, size: float, readers: int = 1, copies: int = 1) -> float:
+    """How long copies of `size` bytes in all hold their pipe, if `readers` cores want the same bytes."""
+    rate = min(_COST[f"{path}_bytes_per_ns"], _COST["same_address_bytes_per_ns"] / readers)
+    return max(copies * _COST["copy_interval_ns"], size / rate)
+
+
+def _block(team: Team, tile: Tile, load: float, load_latency: float) -> _Pipeline:
+    element, cycle, m = team.variant.element_bytes, _cycle_ns(team), round_up(tile.m, FRACTAL)
+    per_fractal = _COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
+    return _Pipeline(
+        load,
+        load_latency,
+        m * tile.k * element / _COST["l1_to_l0a_bytes_per_cycle"] * cycle,
+        tile.n * tile.k * element / _COST["l1_to_l0b_bytes_per_cycle"] * cycle,
+        (m * tile.n * tile.k / FRACTAL**3 * per_fractal + _COST["mmad_fixed_cycles"]) * cycle,
+    )
+
+
+def _weight_readers(team: Team, split: RowSplit) -> int:
+    return divide_up(split.teams, team.variant.config.directions)
+
+
+def _weights_ns(team: Team, split: RowSplit, elements: float) -> float:
+    """All blocks load at once, so together they are also bound by L2."""
+    size = elements * team.variant.element_bytes
+    shared = size * split.teams * team.slices / _COST["l2_cube_bytes_per_ns"]
+    return max(_transfer_ns("nd2nz", size, _weight_readers(team, split)), shared)
+
+
+def _operand_ns(team: Team, rows: int, copies: int) -> tuple[float, float]:
+    """A vector core's stores of its part of the operand, and a cube core's load of all of it."""
+    parts = 3 if team.variant.features.backward else 1
+    row_bytes = rows * team.variant.terms * team.variant.element_bytes
+    store = copies * _transfer_ns("ub_to_gm", parts * team.units * row_bytes, copies=parts)
+    return store, _transfer_ns("gm_to_l1", 2 * team.product.k * row_bytes, divide_up(team.slices, copies))
+
+
+def operand_copies(team: Team, split: RowSplit) -> int:
+    """More copies cost the vector cores stores, and save the cube cores from taking turns at one address."""
+    return min(range(1, team.slices + 1), key=lambda copies: sum(_operand_ns(team, split.rows, copies)))
+
+
+def _product_ns(team: Team, cube: CubeTiling, split: RowSplit) -> tuple[float, float]:
+    """One half's recurrent matmul: how long it occupies the cube core, and the time from flag to result."""
+    assert cube.product
+    whole, blocks = team.product, cube.product_blocks
+    tiles = divide_up(whole.n, cube.product.n)
+    tile = Tile(2 * split.rows * team.variant.terms, whole.n // tiles, whole.k * tiles // blocks)
+    operand = max(_operand_ns(team, split.rows, cube.operand_copies)[1] * tiles / blocks, _COST["copy_interval_ns"])
+    kept = _block(team, tile, operand, _COST["gm_to_l1_latency_ns"])
+    streamed = _block(team, tile, operand + _weights_ns(team, split, tile.n * tile.k), _COST["nd2nz_latency_ns"])
+    busy = cube.resident_blocks * kept.period(team, cube.stages)
+    busy += (blocks - cube.resident_blocks) * streamed.period(team, cube.stages)
+    store = max(_COST["fixpipe_min_ns"], tile.m * tile.n * 4 / _COST["fixpipe_bytes_per_ns"])
+
+    preloaded = min(cube.resident_blocks, 2)
+    early = kept._replace(to_l0b=0)
+    saved = preloaded * (kept.period(team, cube.stages) - early.period(team, cube.stages))
+    last = streamed if cube.resident_blocks < blocks else kept if blocks > preloaded else early
+    latency = busy - saved + last.latency() - last.period(team, cube.stages) + store
+    return max(busy, tiles * store), max(latency, tiles * store)
+
+
+def _projection_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int) -> tuple[float, float, float]:
+    """Blocks per step, the time of each, and what a run of them takes beyond that."""
+    variant, matmul, job_rows = team.variant, cube.matmul, 2 * team.halves * split.rows
+    width, steps = variant.input_widths[layer], min(matmul.m // job_rows, _TYPICAL_STEPS)
+    tiles, depth_blocks = divide_up(3 * team.units, matmul.n), divide_up(width, matmul.k)
+    tile = Tile(steps * job_rows, 3 * team.units // tiles, divide_up(width, depth_blocks))
+    size, copies = tile.m * tile.k * variant.element_bytes, min(steps, job_rows) if split.teams > 1 else 1
+    load = _transfer_ns("nd2nz", size, team.slices, copies) + _weights_ns(team, split, tile.n * tile.k)
+    block = _block(team, tile, load, _COST["nd2nz_latency_ns"] + _COST["l2_miss_latency_ns"])
+    store = tile.m * tile.n * 4 / _COST["fixpipe_bytes_per_ns"]
+    period = block.period(team, cube.stages) + store / depth_blocks
+    blocks = tiles * depth_blocks * (variant.terms if layer else 1)
+    return blocks / steps, period, block.latency() - block.period(team, cube.stages)
+
+
+def _gradient_tiles_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int) -> float:
+    """A step's share of dx and dW, which all cores compute once the recurrence is done."""
+    variant, tile = team.variant, cube.matmul
+    load = _transfer_ns("nd2nz", (tile.m + tile.n) * tile.k * variant.element_bytes)
+    period = _block(team, tile, load, _COST["nd2nz_latency_ns"]).period(team, cube.stages)
+    tokens = split.teams * 2 * team.halves * split.rows
+    products = tokens * 3 * variant.padded_hidden * (2 * variant.input_widths[layer] + variant.padded_hidden)
+    return period * products / (tile.m * tile.n * tile.k * variant.config.cores)
+
+
+def _beside_projection(team: Team, cube: CubeTiling, split: RowSplit, step: float, cube_busy: float) -> float:
+    """The time per step of all layers and rounds, if a step alone takes `step` and holds the cube for `cube_busy`."""
+    variant, total = team.variant, 0.0
+    start = _weights_ns(team, split, 3 * team.units * variant.padded_hidden) * (1 if team.on_cube else 2)
+    for layer, count in ((0, 1), (1, variant.config.layers - 1))[: variant.config.layers]:
+        if variant.features.backward:
+            total += count * (step + start / _TYPICAL_STEPS + _gradient_tiles_ns(team, cube, split, layer))
+            continue
+        blocks, period, lead = _projection_ns(team, cube, split, layer)
+        first_chunk = blocks * period * min(cube.matmul.m // (2 * team.halves * split.rows), _TYPICAL_STEPS)
+        if team.on_cube:
+            # Blocks follow a step in whole numbers, and the next product queues behind them.
+            whole, extra = divmod(blocks, 1)
+            fewer = max(step, cube_busy + lead + whole * period) if whole else step
+            steady = (1 - extra) * fewer + extra * max(step, cube_busy + lead + (whole + 1) * period)
+        else:
+            steady = max(step, blocks * period)
+        total += count * (steady + (start + first_chunk) / _TYPICAL_STEPS)
+    launch = _COST["launch_per_core_ns"] * 2 * split.teams * team.slices
+    return split.rounds * total + launch / _TYPICAL_STEPS
+
+
+def _gates(team: Team) -> tuple[_Work, _Work]:
+    """The vector work on the serial chain, and the work beside it."""
+    variant, features = team.variant, team.variant.features
+    if features.backward:
+        return _Work(7, 22), _Work(3, 20)
+    extras = _Work(2, 14) if features.gates or features.tape else _Work(0, 0)
+    beside = _Work(extras.stages + 1, extras.cycles + 7 * variant.input_terms)
+    if not team.on_cube:
+        return _Work(12, 36), beside
+    return (_Work(18, 52) if variant.terms == 2 else _Work(14, 39)), beside
 
 
 def vector_step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
-    return 300 + split.rows * team.units * 4
+    matrix_rows, passes = 3 * team.units, divide_up(split.rows, LANES // team.units)
+    if team.variant.features.backward:
+        cycles = passes * ((matrix_rows.bit_length() + 2) * _COST["add_fixed_cycles"] + 2 * matrix_rows)
+        cycles += split.rows * 1.7 * matrix_rows
+    else:
+        # Every second pass finds h in the same banks as W_hh.
+        cycles = passes * (2 * matrix_rows + _COST["mul_fixed_cycles"] + _COST["block_reduce_fixed_cycles"])
+        cycles += passes // 2 * matrix_rows + split.rows * matrix_rows / 8 + _COST["block_reduce_fixed_cycles"]
+    step = cycles * _cycle_ns(team) + sum(work.ns(team, split.rows) for work in _gates(team))
+    return _beside_projection(team, cube, split, step, 0)
 
 
 def cube_step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
-    return (
-        1600
-        + 500 * (team.slices > 1)
-        + 100 * cube.product_blocks
-        + split.rows * team.units * team.halves / 4
-        + 100 * team.halves
-    )
+    on_chain, beside = (work.ns(team, split.rows) for work in _gates(team))
+    busy, latency = _product_ns(team, cube, split)
+    barrier = _COST["barrier_ns"] if team.slices > 1 else 0
+    planes = team.product.n // team.units * team.variant.terms
+    receive = _transfer_ns("gm_to_ub", planes * split.rows * team.units * 4, copies=min(planes, split.rows))
+    send = _operand_ns(team, split.rows, cube.operand_copies)[0] + _COST["ub_to_gm_latency_ns"]
+    vector_turn = receive + _COST["gm_to_ub_latency_ns"] + on_chain + send
+    chain = vector_turn + 2 * _COST["cross_core_hop_ns"] + barrier + latency
+    cube_busy = latency if team.halves == 1 else max(2 * busy + barrier, latency + busy)
+    step = max(chain, cube_busy + barrier, team.halves * (on_chain + beside + receive / 2))
+    return _beside_projection(team, cube, split, step, cube_busy)

@@ -9,9 +9,10 @@ from gru_codegen.plan.layout import FRACTAL, Buffer, CubeTiling, Team, Tile, div
 from gru_codegen.variant import Variant
 
 MAX_CHUNK_ROWS = 512
+_HALF_L0C = CAPACITY["L0C"] // 2
 _L0_SLOT = CAPACITY["L0A"] // 2
 # L1 slots and the bytes of one operand in each, from the deepest pipeline to the one that leaves most to W_hh.
-_STAGINGS = ((4, 32 * KIB), (3, 32 * KIB), (4, 16 * KIB), (2, 32 * KIB), (3, 16 * KIB), (2, 16 * KIB))
+_STAGINGS = ((4, 32 * KIB), (3, 32 * KIB), (4, 16 * KIB), (3, 16 * KIB), (2, 16 * KIB))
 _GRADIENT_TILE = 128
 _MAX_TOKEN_DEPTH = 512
 
@@ -22,10 +23,10 @@ def _even(total: int, most: int) -> int:
     return round_up(divide_up(total, divide_up(total, most)), FRACTAL)
 
 
-def _widths(m: int, n: int, element: int) -> list[int]:
+def _widths(m: int, n: int, element: int, sum_bytes: int) -> list[int]:
     """A few block widths for an [m][n] result, widest first."""
-    most = min(CAPACITY["L0C"] // (4 * m), _L0_SLOT // (FRACTAL * element))
-    return list(islice(dict.fromkeys(_even(n, most >> halved) for halved in range(5)), 3))
+    most = min(sum_bytes // (4 * m), _L0_SLOT // (FRACTAL * element))
+    return list(islice(dict.fromkeys(_even(n, most >> halved) for halved in range(6)), 2))
 
 
 def _deepest(m: int, n: int, k: int, element: int, left_bytes: int, right_bytes: int) -> Tile:
@@ -35,21 +36,21 @@ def _deepest(m: int, n: int, k: int, element: int, left_bytes: int, right_bytes:
 def _product_tiles(team: Team, stage_bytes: int) -> list[Tile]:
     variant, whole = team.variant, team.product
     tiling, m = variant.tiling, round_up(whole.m, FRACTAL)
-    widths = [min(tiling.tile_n, whole.n)] if tiling.tile_n else _widths(m, whole.n, variant.element_bytes)
+    widths = [min(tiling.tile_n, whole.n)] if tiling.tile_n else _widths(m, whole.n, variant.element_bytes, _HALF_L0C)
     if tiling.tile_k:
         return [Tile(m, n, min(tiling.tile_k, whole.k)) for n in widths]
     return [_deepest(m, n, whole.k, variant.element_bytes, stage_bytes, _L0_SLOT) for n in widths]
 
 
-def _projection_tiles(team: Team, stage_bytes: int) -> list[Tile]:
+def _projection_tiles(team: Team, stage_bytes: int, sum_bytes: int) -> list[Tile]:
     variant, least = team.variant, round_up(team.job_rows, FRACTAL)
     chosen, element = variant.tiling.chunk_rows, variant.element_bytes
     if chosen and chosen < team.job_rows:
         raise TilingError(f"chunk_rows is {chosen}, but one step of a job has {team.job_rows} rows")
     return [
         _deepest(m, n, max(variant.input_widths), element, stage_bytes, stage_bytes)
-        for m in ([chosen] if chosen else sorted({max(least, 64), max(least, 128)}))
-        for n in _widths(m, 3 * team.units, element)[:2]
+        for m in ([chosen] if chosen else sorted({max(least, rows) for rows in (64, 128, 256)}))
+        for n in _widths(m, 3 * team.units, element, sum_bytes)
     ]
 
 
@@ -86,7 +87,7 @@ def _with_residents(team: Team, cube: CubeTiling, product: Tile, *, all_resident
     blocks = divide_up(whole.n, product.n) * divide_up(whole.k, product.k)
 
     def keeping(resident: int) -> CubeTiling:
-        return CubeTiling(product, blocks, resident, cube.matmul, cube.token_depth, cube.stages)
+        return CubeTiling(product, blocks, resident, cube.matmul, cube.token_depth, cube.stages, cube.operand_copies)
 
     def room_beside(tiling: CubeTiling) -> int:
         free = CAPACITY["L1"] - tiling.stages * sum(_stage_elements(team, tiling)) * element
@@ -97,29 +98,30 @@ def _with_residents(team: Team, cube: CubeTiling, product: Tile, *, all_resident
     return keeping(room_beside(keeping(0)))
 
 
-def cube_tilings(team: Team, *, all_resident: bool) -> Iterator[CubeTiling]:
+def cube_tilings(team: Team, operand_copies: int, *, all_resident: bool) -> Iterator[CubeTiling]:
     """Tilings worth costing. Some may not fit."""
     for stages, stage_bytes in _STAGINGS:
-        if team.variant.features.backward:
-            matmuls = [_gradient_tile(team.variant, stage_bytes)]
-        else:
-            matmuls = [(tile, 0) for tile in _projection_tiles(team, stage_bytes)]
-        for matmul, token_depth in matmuls:
-            cube = CubeTiling(None, 0, 0, matmul, token_depth, stages)
-            if not team.on_cube:
-                yield cube
-                continue
-            for product in _product_tiles(team, stage_bytes):
-                yield _with_residents(team, cube, product, all_resident=all_resident)
+        for product in _product_tiles(team, stage_bytes) if team.on_cube else [None]:
+            if team.variant.features.backward:
+                matmuls = [_gradient_tile(team.variant, stage_bytes)]
+            else:
+                sum_bytes = CAPACITY["L0C"] - (product.m * product.n * 4 if product else 0)
+                matmuls = [(tile, 0) for tile in _projection_tiles(team, stage_bytes, sum_bytes)]
+            for matmul, token_depth in matmuls:
+                cube = CubeTiling(None, 0, 0, matmul, token_depth, stages, operand_copies)
+                yield _with_residents(team, cube, product, all_resident=all_resident) if product else cube
 
 
-def sum_slots(cube: CubeTiling) -> int:
-    """L0C holds two sums, so that one can leave while the next grows, unless a tile needs more than half."""
-    return 2 if 2 * 4 * _sum_elements(cube) <= CAPACITY["L0C"] else 1
-
-
-def _sum_elements(cube: CubeTiling) -> int:
-    return max(tile.m * tile.n for tile in (cube.matmul, cube.product) if tile)
+def _sum_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
+    """Where there is room, a second slot lets one sum leave while the next grows. The serial chain's comes first."""
+    matmul, product = cube.matmul.m * cube.matmul.n, cube.product.m * cube.product.n if cube.product else 0
+    spare = CAPACITY["L0C"] // 4 - matmul - product
+    if cube.product:
+        slots = 2 if cube.product.n < team.product.n and product <= spare else 1
+        spare -= (slots - 1) * product
+        yield Buffer("l0CProduct", "L0C", "fp32", slots, product, "a tile of the recurrent product")
+    purpose = "a tile of dx or dW" if team.variant.features.backward else "a tile of the projection"
+    yield Buffer("l0C", "L0C", "fp32", 2 if matmul <= spare else 1, matmul, purpose)
 
 
 def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
@@ -132,4 +134,4 @@ def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
         yield Buffer("l1Weights", "L1", dtype, cube.resident_blocks, weights, "W_hh, for a whole job")
     yield Buffer("l0A", "L0A", dtype, 2, left, "a block of the left operand")
     yield Buffer("l0B", "L0B", dtype, 2, max(right, weights), "a block of the right operand")
-    yield Buffer("l0C", "L0C", "fp32", sum_slots(cube), _sum_elements(cube), "the sum so far")
+    yield from _sum_buffers(team, cube)

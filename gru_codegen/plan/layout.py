@@ -42,6 +42,7 @@ class Buffer:
     """Bytes from the start of the memory."""
     right_operand: bool = False
     """The buffer faces the others in vector instructions, so it starts in the opposite half of UB's banks."""
+    least_offset: int = 0
 
     @property
     def size(self) -> int:
@@ -134,6 +135,8 @@ class CubeTiling:
     token_depth: int
     """The depth of a block of dW."""
     stages: int
+    operand_copies: int
+    """How many times the recurrent operand is stored, so that few cube cores read any one address."""
 
 
 @dataclass(frozen=True)

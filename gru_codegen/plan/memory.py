@@ -17,7 +17,8 @@ def place(buffers: Iterable[Buffer]) -> tuple[Buffer, ...]:
     used: Counter[str] = Counter()
     placed = []
     for buffer in buffers:
-        offset = round_up(used[buffer.memory], _ALIGNMENT) + buffer.right_operand * _ALIGNMENT // 2
+        offset = round_up(max(used[buffer.memory], buffer.least_offset), _ALIGNMENT)
+        offset += buffer.right_operand * _ALIGNMENT // 2
         used[buffer.memory] = offset + buffer.size
         placed.append(replace(buffer, offset=offset))
     for buffer in placed:

@@ -19,4 +19,4 @@ class Schedule:
     keeps_weights: bool
     """All of W_hh has to stay on chip."""
     step_ns: Callable[[Team, CubeTiling, RowSplit], float]
-    """The estimated time of one step of one round."""
+    """The estimated time of one step through all layers and rounds, with a share of the start-up."""

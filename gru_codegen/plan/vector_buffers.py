@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
+from gru_codegen.hardware import KIB
 from gru_codegen.plan.layout import LANES, Buffer, Team
 from gru_codegen.variant import GATE_NAMES, TAPE_PLANES
 
 # Elements of a finished gradient tile that a vector core rounds at a time.
 STRIP_ELEMENTS = 2048
 _GRADIENT_PARTS = 5
+# Writes from here on never meet reads of h, which comes first in UB.
+_SECOND_SET_OF_BANKS = 64 * KIB
 
 
 def vector_buffers(team: Team) -> Iterator[Buffer]:
     variant, halves = team.variant, team.halves
-    yield from _exchange(team) if team.on_cube else _matvec(team)
     yield _planes(team, "state", "fp32", halves, 1, "dh" if variant.features.backward else "h", right=True)
     yield _planes(team, "rawState", variant.state_dtype, halves, 1, "the state on its way in or out")
     yield from _backward(team) if variant.features.backward else _forward(team)
@@ -20,6 +22,7 @@ def vector_buffers(team: Team) -> Iterator[Buffer]:
         yield _planes(team, "mask", variant.config.dtype, _load_slots(team), 1, "1 where dropout keeps")
     if variant.features.gates or variant.features.tape or variant.features.backward:
         yield _planes(team, "ones", "fp32", 1, 1, "all 1")
+    yield from _exchange(team) if team.on_cube else _matvec(team)
 
 
 def _planes(team: Team, name: str, dtype: str, slots: int, planes: int, purpose: str, *, right: bool = False) -> Buffer:
@@ -32,10 +35,13 @@ def _load_slots(team: Team) -> int:
 
 def _matvec(team: Team) -> Iterator[Buffer]:
     rows, dtype = 3 * team.units, team.variant.config.dtype
-    yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, "W_hh, with room beside each row")
-    if dtype != "fp32":
-        yield Buffer("rawWeights", "UB", dtype, 1, rows * team.units, "W_hh on its way in")
-    yield Buffer("blocks", "UB", "fp32", 1, rows * 8, "8 values for each row of W_hh")
+    yield Buffer("rawWeights", "UB", dtype, 1, rows * team.units, "W_hh on its way in")
+    if team.variant.features.backward:
+        yield Buffer("blocks", "UB", "fp32", 3, LANES * 8, "a block for each gradient of a pass, by gate")
+    else:
+        yield Buffer("blocks", "UB", "fp32", 1, rows * 8, "8 sums for each row of W_hh")
+    purpose = "W_hh, with room beside each row"
+    yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, purpose, least_offset=_SECOND_SET_OF_BANKS)
 
 
 def _exchange(team: Team) -> Iterator[Buffer]:

@@ -19,5 +19,5 @@ def workspace_of(team: Team, cube: CubeTiling) -> Workspace:
         terms = variant.input_terms - features.tape
         per_token = min(2, config.layers - 1) * terms * variant.output_width * element
     products = team.halves * product.m * product.n * 4 if team.on_cube else 0
-    operands = 2 * team.halves * product.m * product.k * element if team.on_cube else 0
+    operands = 2 * team.halves * cube.operand_copies * product.m * product.k * element if team.on_cube else 0
     return Workspace(round_up(2 * slot + products, _LINE), round_up(operands, _LINE), per_token, 2 * slot)

@@ -1,0 +1,37 @@
+"""The sample variants under generated/. `make samples` writes them again."""
+
+import shutil
+from pathlib import Path
+
+from gru_codegen import GRUConfig
+from gru_codegen.plan import make_plan
+from gru_codegen.render import render
+from gru_codegen.sources import write_sources
+from gru_codegen.variant import Features, Variant
+
+GENERATED = Path(__file__).parents[1] / "generated"
+# Each with the batch that it is planned for. Together they show every schedule, dtype and feature.
+SAMPLES = [
+    (Variant(GRUConfig(hidden=256)), 1),
+    (Variant(GRUConfig(hidden=32, input=64, dtype="fp32", batch_first=True)), 1),
+    (Variant(GRUConfig(hidden=128, dtype="bf16", layers=2, direction="bidirectional")), 256),
+    (
+        Variant(
+            GRUConfig(hidden=100, input=40, layers=2, direction="reverse", precision="fast"),
+            Features(packed=True, gates=True, tape=True, dropout=True, fp32_state=True),
+        ),
+        1,
+    ),
+    (Variant(GRUConfig(hidden=1024, dtype="bf16", bias=False), Features(backward=True)), 64),
+    (Variant(GRUConfig(hidden=24, dtype="fp32", layers=2), Features(packed=True, dropout=True, backward=True)), 1),
+]
+
+
+def rendered_samples():
+    return [render(make_plan(variant, batch)) for variant, batch in SAMPLES]
+
+
+if __name__ == "__main__":
+    for sources in rendered_samples():
+        shutil.rmtree(GENERATED / sources.manifest.name, ignore_errors=True)
+        write_sources(sources, GENERATED / sources.manifest.name)
