@@ -1,0 +1,43 @@
+"""One variant as a CMake project with an example program and the simulator's sources."""
+
+from gru_codegen.errors import ConfigError
+from gru_codegen.export.folder import copied, rendered
+from gru_codegen.hardware import SOCS
+from gru_codegen.jit.toolchain import compile_flags
+from gru_codegen.kernel import build_request
+from gru_codegen.plan import make_plan
+from gru_codegen.render import render
+from gru_codegen.simulator import INCLUDE_DIR, SOURCE_DIR
+from gru_codegen.variant import GATE_NAMES, Variant
+
+# The example's reference has no backward pass, so it could not check these.
+_TRAINING_FEATURES = ("backward", "tape", "dropout")
+
+
+def c_project(variant: Variant, batch: int) -> dict[str, str]:
+    """The project's files by relative path. `batch` is the size to plan for; the kernel runs any."""
+    for feature in _TRAINING_FEATURES:
+        if getattr(variant.features, feature):
+            raise ConfigError(
+                f"a C project is for inference, so it cannot serve --feature {feature}; "
+                "`emit` writes that kernel with the same C API"
+            )
+    sources = render(make_plan(variant, batch))
+    context = {
+        "variant": variant,
+        "config": variant.config,
+        "features": variant.features,
+        "manifest": sources.manifest,
+        "soc": SOCS[variant.config.soc],
+        "batch": batch,
+        "gate_names": GATE_NAMES,
+        "npu_flags": compile_flags(build_request(sources, "npu"), "npu"),
+    }
+    runtime = "".join(f'#include "src/{source.name}"\n' for source in sorted(SOURCE_DIR.glob("*.cpp")))
+    return {
+        **rendered("c", context),
+        **{f"kernel/{name}": text for name, text in sources.texts().items()},
+        **copied(INCLUDE_DIR, "simulator/include/"),
+        **copied(SOURCE_DIR, "simulator/src/"),
+        "simulator/runtime.cpp": f"// The simulator as one unit, which compiles faster than many.\n{runtime}",
+    }

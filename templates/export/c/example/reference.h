@@ -1,0 +1,88 @@
+// A plain GRU in double precision, with PyTorch's layouts.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "model.h"
+#include "numbers.h"
+
+struct Cell {
+    Values weightIh, weightHh, biasIh, biasHh;  // rows in the order r, z, n
+};
+
+struct Inputs {
+    std::vector<int64_t> batchSizes;  // rows at each step; they fall only in packed input
+    Values x, h0;
+    std::array<Cell, kCells> cells;
+};
+
+struct Outputs {
+    Values y, hn;
+    std::array<Values, 4> gates;  // r, z, n and n_h, each [cells][tokens][hidden] and time-major
+};
+
+inline Values Affine(const Values& weight, const Values& bias, const double* vector) {
+    const size_t width = weight.size() / bias.size();
+    Values sums = bias;
+    for (size_t row = 0; row < sums.size(); ++row) {
+        for (size_t column = 0; column < width; ++column) {
+            sums[row] += weight[row * width + column] * vector[column];
+        }
+    }
+    return sums;
+}
+
+inline double Sigmoid(double value) {
+    return 1 / (1 + std::exp(-value));
+}
+
+// Advances one row's state, and leaves its gates at `gateOffset`.
+inline void Step(const Cell& cell, const double* x, double* h, Outputs& outputs, int64_t gateOffset) {
+    const Values fromX = Affine(cell.weightIh, cell.biasIh, x);
+    const Values fromH = Affine(cell.weightHh, cell.biasHh, h);
+    for (int64_t unit = 0; unit < kHidden; ++unit) {
+        const double r = Sigmoid(fromX[unit] + fromH[unit]);
+        const double z = Sigmoid(fromX[kHidden + unit] + fromH[kHidden + unit]);
+        const double nh = fromH[2 * kHidden + unit];
+        const double n = std::tanh(fromX[2 * kHidden + unit] + r * nh);
+        h[unit] = (1 - z) * n + z * h[unit];
+        const double gates[] = {r, z, n, nh};
+        for (size_t gate = 0; gate < outputs.gates.size(); ++gate) {
+            outputs.gates[gate][gateOffset + unit] = gates[gate];
+        }
+    }
+}
+
+inline Outputs Reference(const Inputs& inputs) {
+    const int64_t steps = inputs.batchSizes.size(), batch = inputs.batchSizes[0], tokens = inputs.x.size() / kInput;
+    Outputs outputs{inputs.x, inputs.h0, {}};
+    outputs.gates.fill(Values(kCells * tokens * kHidden));
+    std::vector<int64_t> firstToken{0};
+    for (const int64_t rows : inputs.batchSizes) {
+        firstToken.push_back(firstToken.back() + rows);
+    }
+
+    for (int64_t layer = 0; layer < kLayers; ++layer) {
+        const Values below = std::exchange(outputs.y, Values(tokens * kDirections * kHidden));
+        const int64_t width = below.size() / tokens;
+        for (int64_t direction = 0; direction < kDirections; ++direction) {
+            const int64_t cell = layer * kDirections + direction;
+            for (int64_t done = 0; done < steps; ++done) {
+                const int64_t step = direction == 1 || kFirstCellReversed ? steps - 1 - done : done;
+                for (int64_t row = 0; row < inputs.batchSizes[step]; ++row) {
+                    const int64_t timeMajor = firstToken[step] + row;
+                    const int64_t token = kBatchFirst ? row * steps + step : timeMajor;
+                    double* h = &outputs.hn[(cell * batch + row) * kHidden];
+                    Step(inputs.cells[cell], &below[token * width], h, outputs, (cell * tokens + timeMajor) * kHidden);
+                    std::memcpy(&outputs.y[(token * kDirections + direction) * kHidden], h, kHidden * sizeof(double));
+                }
+            }
+        }
+    }
+    return outputs;
+}
