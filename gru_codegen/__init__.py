@@ -1,5 +1,6 @@
 """Generates, builds and runs fused GRU kernels for Huawei Ascend A2/A3."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,9 @@ __all__ = [
 ]
 
 _NEED_TORCH = {"gru": "functional", "gru_with_gates": "functional", "GRU": "module", "convert": "module"}
+
+if sys.modules.get("torch") is not None:
+    import_module("gru_codegen.ops.library")  # so that torch.ops.gru_codegen works, as loading a saved graph needs
 
 
 def __getattr__(name: str) -> Any:

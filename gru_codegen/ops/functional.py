@@ -1,18 +1,20 @@
 """gru() and gru_with_gates(): the two vendor signatures."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Integral
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gru_codegen.config import GRUConfig
 from gru_codegen.ops.call import Inputs, Names
+from gru_codegen.ops.checks import check_dense, check_probability
 from gru_codegen.ops.dispatch import run
 
 Tensors = Tensor | Sequence[Tensor]
 _GRU_NAMES = Names()
-_GATES_NAMES = Names("wi", "wh", "bi", "bh", "init_h")
+_GATES_NAMES = Names("x", "wi", "wh", "bi", "bh", "init_h")
 _DIRECTIONS = {"UNIDIRECTIONAL": "forward", "REDIRECTIONAL": "reverse", "BIDIRECTIONAL": "bidirectional"}
 
 
@@ -48,12 +50,12 @@ def gru(
     """
     _check_flags(bias=bias, batchFirst=batchFirst, bidirectional=bidirectional, training=training)
     inputs = Inputs(
-        _tensor("x", x),
+        check_dense("x", x),
         _tensors("weight_ih", weight_ih),
         _tensors("weight_hh", weight_hh),
         _tensors("bias_ih", bias_ih) if bias and bias_ih is not None else [],
         _tensors("bias_hh", bias_hh) if bias and bias_hh is not None else [],
-        None if h0 is None else _tensor("h0", h0),
+        None if h0 is None else check_dense("h0", h0),
         None,
         None,
     )
@@ -72,7 +74,7 @@ def gru(
         shape = tuple(inputs.weight_hh[0].shape)
         if shape[-1:] != (_count("hiddenSize", hiddenSize),):
             raise ValueError(f"hiddenSize is {hiddenSize}, but weight_hh[0] has the shape {shape}")
-    probability = _probability(dropout)
+    probability = check_probability(dropout)
     y, hn = run(
         inputs,
         _GRU_NAMES,
@@ -113,13 +115,13 @@ def gru_with_gates(
     if not isinstance(direction, str) or direction.upper() not in _DIRECTIONS:
         raise ValueError(f"direction must be one of {', '.join(_DIRECTIONS)}, got {direction!r}")
     inputs = Inputs(
-        _tensor("x", x),
+        check_dense("x", x),
         _tensors("wi", wi),
         _tensors("wh", wh),
         [] if bi is None else _tensors("bi", bi),
         [] if bh is None else _tensors("bh", bh),
-        None if init_h is None else _tensor("init_h", init_h),
-        None if batch_sizes is None else _tensor("batch_sizes", batch_sizes),
+        None if init_h is None else check_dense("init_h", init_h),
+        None if batch_sizes is None else check_dense("batch_sizes", batch_sizes),
         None,
     )
     y, hn, *extras = run(
@@ -137,12 +139,6 @@ def gru_with_gates(
     cells = () if isinstance(wi, Tensor) else (hn.shape[0],)
     r, z, n, n_h = (gate.view(*cells, *tokens, hn.shape[2]) for gate in extras[:4])
     return y, hn, r, z, n, n_h
-
-
-def _tensor(name: str, value: object) -> Tensor:
-    if not isinstance(value, Tensor):
-        raise TypeError(f"{name} must be a tensor, got {type(value).__name__}")
-    return value
 
 
 def _tensors(name: str, value: object) -> list[Tensor]:
@@ -164,15 +160,7 @@ def _count(name: str, value: int) -> int:
     return value
 
 
-def _probability(dropout: float) -> float:
-    if type(dropout) is not float and (isinstance(dropout, bool) or not isinstance(dropout, Real)):
-        raise TypeError(f"dropout must be a number, got {dropout!r}")
-    if not 0 <= dropout <= 1:
-        raise ValueError(f"dropout must be a probability from 0 to 1, got {dropout}")
-    return float(dropout)
-
-
 def _check_flags(**flags: object) -> None:
     for name, value in flags.items():
-        if value not in (False, True):
+        if type(value) is not bool and not (isinstance(value, (Integral, np.bool_)) and value in (0, 1)):
             raise TypeError(f"{name} must be True or False, got {value!r}")

@@ -10,10 +10,11 @@ from torch.nn.utils.rnn import PackedSequence
 from gru_codegen.config import GRUConfig, parse_config
 from gru_codegen.errors import ConfigError
 from gru_codegen.ops.call import Inputs, Names, config_text
+from gru_codegen.ops.checks import check_dense, check_probability
 from gru_codegen.ops.dispatch import run
 
 Model = TypeVar("Model", bound=nn.Module)
-_NAMES = Names()
+_NAMES = Names(x="input", h0="hx")
 
 
 class GRU(nn.GRU):
@@ -49,21 +50,22 @@ class GRU(nn.GRU):
     def forward(
         self, input: Tensor | PackedSequence, hx: Tensor | None = None
     ) -> tuple[Tensor | PackedSequence, Tensor]:
-        if hx is not None and not isinstance(hx, Tensor):
-            raise TypeError(f"hx must be a tensor, got {type(hx).__name__}")
+        if hx is not None:
+            check_dense("hx", hx)
         if isinstance(input, PackedSequence):
             data, batch_sizes, order, inverse = input
-            if hx is not None and order is not None and hx.shape[1:-1] == order.shape:
-                hx = hx.index_select(1, order)
+            if hx is not None and order is not None and hx.shape[1:-1] == order.shape and hx.device == data.device:
+                hx = hx.index_select(1, order)  # any other hx is refused below, by name
             y, hn = self._run(data, hx, batch_sizes)
             return PackedSequence(y, batch_sizes, order, inverse), self.permute_hidden(hn, inverse)
         if not isinstance(input, Tensor):
             raise TypeError(f"input must be a tensor or a PackedSequence, got {type(input).__name__}")
-        if input.dim() not in (2, 3):
+        rank = check_dense("input", input).dim()
+        if rank not in (2, 3):
             raise ValueError(f"input must have 3 dimensions, or 2 with no batch, got {tuple(input.shape)}")
-        if hx is not None and hx.dim() != input.dim():
-            raise ValueError(f"hx must have {input.dim()} dimensions, like the input, got {tuple(hx.shape)}")
-        if input.dim() == 3:
+        if hx is not None and hx.dim() != rank:
+            raise ValueError(f"hx must have {rank} dimensions, like the input, got {tuple(hx.shape)}")
+        if rank == 3:
             return self._run(input, hx, None)
         batch_axis = 0 if self.batch_first else 1
         y, hn = self._run(input.unsqueeze(batch_axis), None if hx is None else hx.unsqueeze(1), None)
@@ -71,7 +73,11 @@ class GRU(nn.GRU):
 
     def _run(self, x: Tensor, hx: Tensor | None, batch_sizes: Tensor | None) -> tuple[Tensor, Tensor]:
         # By name on every call, so that swapped, pruned and parametrised weights are the ones used.
-        weights = [getattr(self, name) for name in self._flat_weights_names]
+        parameters = self._parameters
+        weights = [
+            weight if (weight := parameters.get(name)) is not None else check_dense(name, getattr(self, name))
+            for name in self._flat_weights_names
+        ]
         step = 4 if self.bias else 2
         biases = (weights[2::4], weights[3::4]) if self.bias else ([], [])
         y, hn = run(
@@ -82,7 +88,7 @@ class GRU(nn.GRU):
             state_dtype=self.state_dtype,
             config=self.config,
             config_fixes_dtype=False,
-            dropout=float(self.dropout) if self.training else 0.0,
+            dropout=check_probability(self.dropout) if self.training else 0.0,
         )[:2]
         return y, hn
 

@@ -8,6 +8,7 @@ it may be dropped as soon as the launch returns.
 """
 
 import importlib
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -40,7 +41,7 @@ def owns(tensor: torch.Tensor) -> bool:
 
 def empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
     """Uninitialised memory from torch's allocator, which orders its reuse on the current stream."""
-    return torch.empty(shape, dtype=dtype, device=device)
+    return torch.empty(size=shape, dtype=dtype, device=device)
 
 
 def moved(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
@@ -66,9 +67,9 @@ def chip(device: torch.device) -> tuple[Soc, int]:
             f"{device} is an unsupported chip, {name!r}: expected an Atlas A2 or A3, one of {', '.join(SOCS)}"
         )
     current = npu.current_stream(device)
-    limits = (npu.get_device_limit(current.device_index), npu.get_stream_limit(current))
-    cube = min(limit["cube_core_num"] for limit in limits)
-    vector = min(limit["vector_core_num"] for limit in limits)
+    of_device, of_stream = npu.get_device_limit(current.device_index), npu.get_stream_limit(current)
+    cube = min(of_device["cube_core_num"], of_stream["cube_core_num"])
+    vector = min(of_device["vector_core_num"], of_stream["vector_core_num"])
     cores: int = min(SOCS[name].cube_cores, cube, vector // 2)
     if cores < 1:
         raise LaunchError(
@@ -116,7 +117,7 @@ def elapsed_us(fn: Callable[[], object], repeats: int) -> float:
 
 def _torch_npu() -> Any:
     try:
-        return importlib.import_module("torch_npu")
+        return sys.modules.get("torch_npu") or importlib.import_module("torch_npu")
     except ImportError as error:
         raise LaunchError(
             f"cannot import torch_npu: {error}. Install gru-codegen[npu] and source CANN's set_env.sh"

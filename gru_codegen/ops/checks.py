@@ -1,0 +1,188 @@
+"""Checks a call, and finds its variant and sizes. Nothing that fails here may reach a kernel."""
+
+import json
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._subclasses.fake_tensor import is_fake
+
+from gru_codegen.config import GRUConfig, parse_config
+from gru_codegen.errors import ConfigError
+from gru_codegen.ops import npu
+from gru_codegen.ops.call import Gradients, Inputs, Names, Settings, labelled_tensors
+from gru_codegen.ops.dtypes import DTYPE_NAMES, TORCH_DTYPES
+from gru_codegen.ops.runner import output_types
+from gru_codegen.variant import Features, Sizes, Variant
+
+_DIRECTIONS = ("forward", "reverse", "bidirectional")
+
+
+def check_call(inputs: Inputs, settings: Settings, names: Names) -> tuple[Variant, Sizes]:
+    """With a fake batch_sizes, whose values cannot be read, the batch is h0's, or 0 if there is none."""
+    for label, tensor in labelled_tensors(inputs, names):
+        check_dense(label, tensor)
+    x, batch_sizes = inputs.x, inputs.batch_sizes
+    variant = _variant_of(inputs, settings, names)
+    if batch_sizes is None:
+        sizes = _fixed_sizes(x, names, batch_first=settings.batch_first)
+    elif is_fake(batch_sizes):
+        batch = inputs.h0.shape[1] if inputs.h0 is not None and inputs.h0.dim() > 1 else 0
+        sizes = Sizes(batch_sizes.numel(), batch, x.shape[0])
+    else:
+        sizes = packed_sizes(x, batch_sizes, names)
+    for argument in variant.arguments():
+        if argument.role == "input" and argument.name not in ("x", "batch_sizes"):
+            label, given = getattr(names, argument.name, argument.name), getattr(inputs, argument.name)
+            if argument.cell is not None:
+                label, given = f"{label}[{argument.cell}]", given[argument.cell]
+            if given is not None:
+                _check_tensor(label, given, argument.shape_at(sizes), argument.dtype, x, names)
+    return variant, sizes
+
+
+def check_gradients(gradients: Gradients, x: Tensor, forward: Variant, sizes: Sizes) -> None:
+    arguments = {argument.name: argument for argument in forward.backward().arguments()}
+    saved = [name for name in ("tape", "layer_inputs") if name in arguments]
+    if len(gradients.saved) != len(saved):
+        raise ValueError(f"saved must hold {' and '.join(saved)}, got {len(gradients.saved)} tensor(s)")
+    given = dict(zip(saved, gradients.saved, strict=True), grad_y=gradients.grad_y, grad_hn=gradients.grad_hn)
+    for name, tensor in given.items():
+        if tensor is not None:
+            shape = output_types(forward, sizes)["y"][0] if name == "grad_y" else arguments[name].shape_at(sizes)
+            check_dense(name, tensor)
+            _check_tensor(name, tensor, shape, arguments[name].dtype, x, Names())
+            check_allocated(name, tensor)
+
+
+def check_dense(label: str, value: object) -> Tensor:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{label} must be a tensor, got {type(value).__name__}")
+    if value.is_nested or value.layout != torch.strided:
+        found = "a nested one: pack sequences of different lengths" if value.is_nested else value.layout
+        raise TypeError(f"{label} must be a dense tensor, got {found}")
+    return value
+
+
+def check_allocated(label: str, tensor: Tensor) -> None:
+    """Sharding frees a parameter's storage and keeps its shape, which leaves a wild address."""
+    if tensor.numel() and not tensor.untyped_storage().nbytes():
+        raise ValueError(f"{label} must have memory for its shape {tuple(tensor.shape)}, got a freed storage")
+
+
+def check_probability(dropout: float) -> float:
+    if type(dropout) is not float and (isinstance(dropout, bool) or not isinstance(dropout, Real)):
+        raise TypeError(f"dropout must be a number, got {dropout!r}")
+    if not 0 <= dropout <= 1:
+        raise ValueError(f"dropout must be a probability from 0 to 1, got {dropout}")
+    return float(dropout)
+
+
+def packed_sizes(x: Tensor, batch_sizes: Tensor, names: Names) -> Sizes:
+    _check_rank(x, ("tokens", "input"), names)
+    if batch_sizes.dtype != torch.int64:
+        raise TypeError(f"batch_sizes must be torch.int64, got {batch_sizes.dtype}")
+    if batch_sizes.dim() != 1 or len(batch_sizes) == 0:
+        raise ValueError(f"batch_sizes must have one entry per step, got the shape {tuple(batch_sizes.shape)}")
+    if batch_sizes.is_meta:
+        raise ValueError("batch_sizes must be on the CPU or an NPU, where its values can be read, got meta")
+    counts = batch_sizes.tolist()
+    for step, (before, count) in enumerate(zip([counts[0], *counts], counts, strict=False)):
+        if count < 1:
+            raise ValueError(f"batch_sizes must be positive, got {count} at step {step}")
+        if count > before:
+            raise ValueError(f"batch_sizes must be non-increasing, got {before} then {count} at step {step}")
+    if sum(counts) != x.shape[0]:
+        raise ValueError(f"batch_sizes must sum to the {x.shape[0]} rows of {names.x}, got {sum(counts)}")
+    return Sizes(len(counts), counts[0], x.shape[0])
+
+
+def _fixed_sizes(x: Tensor, names: Names, *, batch_first: bool) -> Sizes:
+    steps, batch = (x.shape[1], x.shape[0]) if batch_first else (x.shape[0], x.shape[1])
+    if steps == 0:
+        raise ValueError(f"{names.x} must have at least one step, got the shape {tuple(x.shape)}")
+    return Sizes(steps, batch, steps * batch)
+
+
+def _check_rank(x: Tensor, axes: Sequence[str], names: Names) -> None:
+    if x.dim() != len(axes):
+        raise ValueError(f"{names.x} must have the shape ({', '.join(axes)}), got {tuple(x.shape)}")
+
+
+def _variant_of(inputs: Inputs, settings: Settings, names: Names) -> Variant:
+    x, packed, masked = inputs.x, inputs.batch_sizes is not None, inputs.dropout_mask is not None
+    tokens = ("tokens",) if packed else ("B", "T") if settings.batch_first else ("T", "B")
+    _check_rank(x, (*tokens, "input"), names)
+    if x.dtype not in DTYPE_NAMES:
+        raise TypeError(f"{names.x} must be float32, float16 or bfloat16, got {x.dtype}")
+    if x.device.type not in ("cpu", "npu", "meta"):
+        raise ValueError(f"{names.x} must be on an NPU, or on the CPU for the simulator, got {x.device}")
+    config = _config_of(inputs, settings, names)
+    if check_probability(settings.dropout) > 0 and config.layers > 1 and not masked:
+        raise ValueError(f"dropout_mask must be a tensor of 0s and 1s for dropout={settings.dropout}, got None")
+    fp32_state = settings.fp32_state and x.dtype != torch.float32
+    return Variant(config, Features(packed, settings.gates, settings.tape, masked, fp32_state))
+
+
+def _config_of(inputs: Inputs, settings: Settings, names: Names) -> GRUConfig:
+    if settings.direction not in _DIRECTIONS:
+        raise ValueError(f"direction must be one of {', '.join(_DIRECTIONS)}, got {settings.direction!r}")
+    directions, cells = 2 if settings.direction == "bidirectional" else 1, len(inputs.weight_ih)
+    if cells == 0 or cells % directions:
+        raise ValueError(f"{names.weight_ih} must have {directions} tensor(s) for each layer, got {cells}")
+    bias = bool(inputs.bias_ih or inputs.bias_hh)
+    for name in ("weight_hh", "bias_ih", "bias_hh")[: 3 if bias else 1]:
+        if (count := len(getattr(inputs, name))) != cells:
+            label = getattr(names, name)
+            raise ValueError(f"{label} must have {cells} tensor(s), like {names.weight_ih}, got {count}")
+    shape = tuple(inputs.weight_hh[0].shape)
+    if len(shape) != 2 or shape[0] != 3 * shape[1]:
+        raise ValueError(f"{names.weight_hh}[0] must have the shape (3 * hidden, hidden), got {shape}")
+    expected = inputs.weight_ih[0].shape
+    if len(expected) == 2 and expected[0] == shape[0] and expected[1] != inputs.x.shape[-1]:
+        raise ValueError(
+            f"{names.x} has {inputs.x.shape[-1]} features, but {names.weight_ih}[0] has the shape "
+            f"{tuple(expected)} and expects an input size of {expected[1]}"
+        )
+    found = {
+        "hidden": int(shape[1]),
+        "input": int(inputs.x.shape[-1]),
+        "dtype": DTYPE_NAMES[inputs.x.dtype],
+        "direction": settings.direction,
+        "layers": cells // directions,
+        "bias": bias,
+        "batch_first": settings.batch_first and inputs.batch_sizes is None,
+    }
+    try:
+        derived = parse_config(found)
+    except ConfigError as error:
+        raise ConfigError(f"{names.weight_ih} and {names.weight_hh} have unsupported sizes: {error}") from None
+    config = derived.replace(**_fields_in(settings.config)) if settings.config else derived
+    for name, value in found.items():
+        if getattr(config, name) != value:
+            raise ConfigError(f"config.{name} is {getattr(config, name)!r}, but the call has {value!r}")
+    return config
+
+
+def _fields_in(text: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(text)
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise ConfigError(f"config must be a JSON object of GRUConfig's fields, got {text!r}")
+    return fields
+
+
+def _check_tensor(label: str, tensor: Tensor, shape: Sequence[int], dtype: str, x: Tensor, names: Names) -> None:
+    if tensor.dtype != TORCH_DTYPES[dtype]:
+        source = f", like {names.x}" if TORCH_DTYPES[dtype] == x.dtype else ""
+        is_state = label == names.h0 and torch.float32 in (tensor.dtype, TORCH_DTYPES[dtype])
+        hint = "; state_dtype=torch.float32 is what makes the state fp32" if is_state and x.itemsize == 2 else ""
+        raise TypeError(f"{label} must be {TORCH_DTYPES[dtype]}{source}, got {tensor.dtype}{hint}")
+    if npu.device_of(tensor) != npu.device_of(x):
+        raise ValueError(f"{label} must be on {npu.device_of(x)}, like {names.x}, got {npu.device_of(tensor)}")
+    if tuple(tensor.shape) != tuple(shape):
+        raise ValueError(f"{label} must have the shape {tuple(shape)}, got {tuple(tensor.shape)}")
