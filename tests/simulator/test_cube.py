@@ -13,9 +13,7 @@ DTYPES = ["float16", "bfloat16", "float32"]
 
 def operands(m, n, k):
     random = np.random.default_rng(m * n * k)
-    return random.integers(-8, 9, (m, k)).astype(np.float32), random.integers(-8, 9, (n, k)).astype(
-        np.float32
-    )
+    return random.integers(-8, 9, (m, k)).astype(np.float32), random.integers(-8, 9, (n, k)).astype(np.float32)
 
 
 def pack(dtype, *matrices):

@@ -60,6 +60,11 @@ Place Chip::Touch(const Operand& operand, const Shape& shape, uint32_t alignment
              isWrite ? "writes" : "reads", memory.Describe(*place.space, place.offset).c_str(),
              address + extent - operand.end);
     }
+    // Only a vector instruction promises an order among its own writes.
+    if (isWrite && core->instruction.pipe != PIPE_V && shape.TotalBytes() > extent) {
+        Fail(fault::kOverlap, "its strides make it write some bytes twice, from %s on",
+             memory.Describe(*place.space, place.offset).c_str());
+    }
     core->instruction.ranges.push_back({place.space, place.offset, shape, isWrite});
     core->instruction.ranges.back().shape.Coalesce();
     return place;

@@ -1,0 +1,53 @@
+// Kernels whose modelled time can be worked out by hand. They are timed without arithmetic or hazard checks.
+#include "harness.h"
+
+// p: passes, Exps in each, their repeats, whether each waits for the one before.
+KERNEL(exp_loop, kVector) {
+    for (int32_t i = 0; i < a.p[0] * a.p[1]; ++i) {
+        Exp(Ub(), Ub(), 64, a.p[2], {});
+        if (a.p[3]) {
+            PipeBarrier<PIPE_V>();
+        }
+    }
+}
+
+// p: the second source's address, the first one's block stride.
+KERNEL(add_in_banks, kVector) {
+    Add(Ub(128 << 10), Ub(), Ub(a.p[0]), 64, 64, BinaryRepeatParams(1, a.p[1], 1, 8, 8, 8));
+}
+
+// p: whether the Exp waits for the load.
+KERNEL(load_beside_exp, kVector) {
+    DataCopy(Ub(), Gm(a.input), 4096);
+    if (a.p[0]) {
+        HANDOFF(MTE2_V);
+    }
+    Exp(Ub(32 << 10), Ub(32 << 10), 64, 128, {});
+}
+
+// p: loads of 32 KiB, floats between them, floats between cores.
+KERNEL(loads, kVector) {
+    for (int64_t i = 0; i < a.p[0]; ++i) {
+        DataCopy(Ub(), Gm(a.input)[i * a.p[1] + GetBlockIdx() * a.p[2]], 8192);
+    }
+}
+
+// p: rounds.
+KERNEL(ping_pong, kMix) {
+    for (int32_t round = 0; round < a.p[0]; ++round) {
+        if ASCEND_IS_AIC {
+            CrossCoreSetFlag<2, PIPE_FIX>(0);
+            CrossCoreWaitFlag(1);
+        } else {
+            CrossCoreWaitFlag(0);
+            CrossCoreSetFlag<2, PIPE_MTE3>(1);
+        }
+    }
+}
+
+// p: whether HF32 is on.
+KERNEL(float_mmad, kCube) {
+    SetHF32Mode(a.p[0]);
+    Mmad(At<float>(TPosition::CO1), At<float>(TPosition::A2), At<float>(TPosition::B2),
+         MmadParams(64, 64, 128, 0, false, true));
+}
