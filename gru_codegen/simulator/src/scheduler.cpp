@@ -91,8 +91,8 @@ void Scheduler::Shuffle() {
     }
 }
 
-void Scheduler::CatchUp(double time, double slack) {
-    if (!ready_.empty() && ready_.back().time + slack < time) {
+void Scheduler::CatchUp(double time) {
+    if (!ready_.empty() && ready_.back().time < time) {
         Wake(running_, time);
         Suspend();
     }

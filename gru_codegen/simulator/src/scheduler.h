@@ -46,8 +46,8 @@ public:
 
     // Now and then lets another fiber go first.
     void Shuffle();
-    // Lets the fibers go first that are more than `slack` before `time`.
-    void CatchUp(double time, double slack);
+    // Lets the fibers go first that are before `time`. A core that ran ahead would book more than its share of GM.
+    void CatchUp(double time);
 
 private:
     struct Ready {

@@ -6,8 +6,6 @@
 namespace ascend_sim {
 namespace {
 
-// How far one core's use of GM may be simulated ahead of the others. Less is fairer, and slower to simulate.
-constexpr double kSlackNs = 500;
 // Cores take turns at GM in pieces of this size, so that long transfers share it instead of queueing.
 constexpr uint64_t kTurnBytes = 16 << 10;
 
@@ -97,7 +95,7 @@ void TimingModel::Execute(const Core& core, const Instruction& instruction) {
     Pipe& pipe = timeline.pipes[instruction.pipe];
     const double start = Enqueue(timeline, instruction.pipe).ns;
     if (gm != nullptr) {
-        scheduler_.CatchUp(start, kSlackNs);
+        scheduler_.CatchUp(start);
     }
     const double rateLimit = gm != nullptr && !gm->isWrite ? traffic_.ReadRateLimit(*gm, core.index) : INFINITY;
     Cost cost = costs_.Of(instruction, gm, rateLimit);
@@ -126,7 +124,7 @@ double TimingModel::ShareBandwidth(const Range& range, uint64_t fetchedBytes, bo
     double delay = 0;
     for (uint64_t turn = 0; turn < turns; ++turn) {
         const double now = start + delay + turn * share * occupancy;
-        scheduler_.CatchUp(now, kSlackNs);
+        scheduler_.CatchUp(now);
         const double served = traffic_.Book(now, share * bytes, share * fetchedBytes, isCube);
         delay += std::max(0.0, served - now - share * occupancy);
     }
