@@ -24,7 +24,7 @@ _PRECOMPILE = "Precompile it with `python -m gru_codegen build` on a machine tha
 def build(request: BuildRequest, target: Target) -> Path:
     """The path of the request's shared library. A hit writes nothing and needs no compiler."""
     check_target(target)
-    may_compile = _may_compile()
+    allowed = may_compile()
     prefix = cache.entry_prefix(request, target, source_key(request, target))
     miss = f"{request.name} ({target}, {request.soc or 'any SoC'}) is not in the cache {cache.cache_dir()}"
     try:
@@ -37,7 +37,7 @@ def build(request: BuildRequest, target: Target) -> Path:
     entry = cache.cache_dir() / (prefix + toolchain_key(toolchain))
     if hit := cache.read_entry(entry):
         return hit.library
-    if not may_compile:
+    if not allowed:
         raise BuildError(f"{miss}, and GRU_CODEGEN_NO_COMPILE forbids compiling. {_PRECOMPILE}")
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def build(request: BuildRequest, target: Target) -> Path:
         ) from error
 
 
-def _may_compile() -> bool:
+def may_compile() -> bool:
     value = os.environ.get("GRU_CODEGEN_NO_COMPILE", "")
     if value not in ("", "0", "1"):
         raise BuildError(f"GRU_CODEGEN_NO_COMPILE must be 0 or 1, not {value!r}")

@@ -13,7 +13,7 @@ from gru_codegen.jit.request import BuildRequest, Target, check_target
 
 # With default visibility, g++ makes two loaded libraries share their static constexpr tables.
 _SIM_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra", "-x", "c++")
-_NPU_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-O2", "--npu-arch=dav-2201")
+NPU_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-O2", "--npu-arch=dav-2201")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def compile_flags(request: BuildRequest, target: Target) -> tuple[str, ...]:
     """The flags that do not depend on where things are installed. The user's come last, so they win."""
     if target == "sim":
         return (*_SIM_FLAGS, *request.flags)
-    return (*_NPU_FLAGS, *request.flags, *_words_of("GRU_CODEGEN_NPU_FLAGS"))
+    return (*NPU_FLAGS, *request.flags, *_words_of("GRU_CODEGEN_NPU_FLAGS"))
 
 
 def find_toolchain(target: Target) -> Toolchain:

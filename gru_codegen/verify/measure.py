@@ -26,7 +26,7 @@ class Measurement(NamedTuple):
 def measure(variant: Variant, steps: int, batch: int, sources: Sources | None = None) -> Measurement:
     device, ours = npu.current_device(), measure_kernel(variant, steps, batch, sources)
     try:
-        return Measurement(str(device), ours, _measure_stock(variant, steps, batch), None)
+        return Measurement(str(device), ours, measure_stock(variant, steps, batch), None)
     except RuntimeError as error:
         return Measurement(str(device), ours, None, f"failed: {str(error).strip().splitlines()[0]}")
 
@@ -45,7 +45,7 @@ def measure_kernel(variant: Variant, steps: int, batch: int, sources: Sources | 
     return npu.elapsed_us(lambda: runner(inputs), _REPEATS)
 
 
-def _measure_stock(variant: Variant, steps: int, batch: int) -> float:
+def measure_stock(variant: Variant, steps: int, batch: int) -> float:
     config, device = variant.config, npu.current_device()
     shape = {"bias": config.bias, "batch_first": config.batch_first, "bidirectional": config.directions == 2}
     stock = nn.GRU(config.input, config.hidden, config.layers, **shape, device="meta").eval()
