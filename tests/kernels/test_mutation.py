@@ -1,0 +1,92 @@
+"""Every flag and barrier of the emitted kernels is needed, and the simulator notices when one is missing."""
+
+import pytest
+import torch
+
+from gru_codegen.errors import SimulatorFault
+from gru_codegen.ops.runner import Runner
+from gru_codegen.plan import make_plan
+from gru_codegen.render import render
+from gru_codegen.simulator import Options
+from gru_codegen.verify.inputs import DROPOUT, make_sample
+from gru_codegen.verify.judge import kernel_inputs
+from gru_codegen.verify.reference import reference
+from tests.kernels.variants import variant
+
+EXTRAS = {"packed": True, "gates": True, "tape": True, "dropout": True}
+BACKWARD = {"backward": True, "packed": True, "dropout": True}
+# Sizes at which a matmul has more blocks than its rings have slots.
+LONG_MATMULS = {"input": 1200, "chunk_rows": 256}
+
+# For each kernel text, variants with the (T, B) to run them at. A sync may guard a case that only one run has, such
+# as a team with no rows left or a ring that comes full circle.
+FAMILIES = {
+    "vector": [
+        (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=3, chunk_rows=16, **EXTRAS), [(10, 14), (9, 4)]),
+        (variant(schedule="vector", hidden=64, bias=False, dtype="fp32", cores=1, **LONG_MATMULS), [(130, 5)]),
+        (variant(schedule="vector", hidden=20, layers=2, direction="bi", cores=2, rows=1, chunk_rows=16), [(20, 3)]),
+    ],
+    "paired": [
+        (variant(schedule="paired", hidden=20, layers=3, cores=2, rows=1, halves=1, **EXTRAS), [(40, 5), (9, 3)]),
+        (variant(schedule="paired", hidden=96, cores=1, halves=2, tile_n=48, tile_k=16, **LONG_MATMULS), [(20, 16)]),
+    ],
+    "split": [
+        (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, rows=1), [(20, 9), (4, 2)]),
+        (variant(schedule="split", hidden=160, dtype="fp32", cores=2, halves=2, tile_n=48, **LONG_MATMULS), [(20, 16)]),
+    ],
+    "vector backward": [
+        (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=2, **BACKWARD), [(6, 9)]),
+        (variant(schedule="vector", hidden=64, input=300, dtype="fp32", cores=1, backward=True), [(40, 9)]),
+    ],
+    "paired backward": [
+        (variant(schedule="paired", hidden=20, layers=2, cores=2, rows=1, halves=1, **BACKWARD), [(6, 5), (5, 4)]),
+        (variant(schedule="paired", hidden=96, input=300, dtype="fp32", cores=1, halves=2, backward=True), [(40, 9)]),
+    ],
+    "split backward": [
+        (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, **BACKWARD), [(6, 5)]),
+        (variant(schedule="split", hidden=160, dtype="fp32", cores=2, halves=2, backward=True), [(40, 9)]),
+    ],
+}
+
+
+def prepared(kernel, steps, batch):
+    sample = make_sample(kernel, steps, batch)
+    runner, inputs = Runner(kernel, sample.sizes, DROPOUT), kernel_inputs(sample, reference(sample))
+    return lambda **options: runner.simulate(inputs, Options(**options))
+
+
+def identity(family, group, lines):
+    """Names a sync by its text, since line numbers differ between variants. A wait stands for its sets."""
+    site = min(group, key=lambda site: ("Wait" not in site.what, site))
+    # The cube's pipeline is one class that all kernels share, and whether a ring laps depends on the tiles.
+    owner = "Cube" if site.what.startswith("AIC WaitFlag") else family
+    return (owner, site.what, *(line.strip() for line in lines[site.line - 2 : site.line + 1]))
+
+
+def test_skipping_any_sync_is_reported():
+    seen, reported = set(), set()
+    runs = [(family, kernel, *size) for family in FAMILIES for kernel, sizes in FAMILIES[family] for size in sizes]
+    for family, kernel, steps, batch in runs:
+        run = prepared(kernel, steps, batch)
+        lines = render(make_plan(kernel, batch)).files["gru_kernel.asc"].splitlines()
+        for group in run()[1].sync_groups:
+            seen.add(name := identity(family, group, lines))
+            if name not in reported:
+                try:
+                    run(skip_syncs=group)
+                except SimulatorFault:
+                    reported.add(name)
+    print(f"{len(reported)} of {len(seen)} syncs are reported when skipped, in {len(runs)} runs")
+    assert {name[0] for name in seen} == {"Cube", *FAMILIES}
+    assert sorted(seen - reported) == []
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_results_do_not_depend_on_the_order_of_the_cores(family):
+    kernel, sizes = FAMILIES[family][0]
+    run = prepared(kernel, *sizes[0])
+    expected, report = run(timing=True)
+    for seed in range(1, 5):
+        outputs, other = run(timing=True, seed=seed)
+        assert all(map(torch.equal, outputs, expected))
+        assert other.timing.modelled_us == report.timing.modelled_us
