@@ -3,8 +3,7 @@
 from gru_codegen.errors import ConfigError
 from gru_codegen.export.folder import copied, rendered
 from gru_codegen.hardware import SOCS
-from gru_codegen.jit.toolchain import compile_flags
-from gru_codegen.kernel import build_request
+from gru_codegen.jit.toolchain import NPU_FLAGS
 from gru_codegen.plan import make_plan
 from gru_codegen.render import render
 from gru_codegen.simulator import INCLUDE_DIR, SOURCE_DIR
@@ -31,7 +30,7 @@ def c_project(variant: Variant, batch: int) -> dict[str, str]:
         "soc": SOCS[variant.config.soc],
         "batch": batch,
         "gate_names": GATE_NAMES,
-        "npu_flags": compile_flags(build_request(sources, "npu"), "npu"),
+        "npu_flags": NPU_FLAGS,
     }
     runtime = "".join(f'#include "src/{source.name}"\n' for source in sorted(SOURCE_DIR.glob("*.cpp")))
     return {

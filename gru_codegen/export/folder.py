@@ -35,7 +35,7 @@ def rendered(skeleton: str, context: dict[str, Any]) -> dict[str, str]:
 
 
 def write_export(texts: Mapping[str, str], folder: Path) -> None:
-    """Write all of `texts` or none. Only files that an earlier export left, and nobody edited, are replaced."""
+    """Replace only files that an earlier export left and nobody edited. If another is in the way, write nothing."""
     if os.path.lexists(folder) and not folder.is_dir():
         raise ConfigError(f"cannot export to {folder}: it is not a folder")
     new = {name: fingerprint(text.encode()) for name, text in texts.items()}
@@ -50,7 +50,7 @@ def write_export(texts: Mapping[str, str], folder: Path) -> None:
         )
     # An unchanged file keeps its date, so that the next build does not compile it again.
     changed = {name: text for name, text in texts.items() if _fingerprint_of(folder / name) != new[name]}
-    write_files({**changed, RECORD: json.dumps(new, indent=2) + "\n"}, folder)
+    write_files({**changed, RECORD: json.dumps(earlier | new, indent=2) + "\n"}, folder)
 
 
 def _read_record(folder: Path) -> dict[str, Any]:
