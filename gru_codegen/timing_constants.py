@@ -44,8 +44,9 @@ CONSTANTS: dict[str, Constant] = {
     "queue_depth": Constant(32, "calls", "assumed", "no figure found"),
     "sync_cycles": Constant(1, "cycles", "vendor", "PTO's charge for a wait or a barrier"),
     "scalar_miss_cycles": Constant(241, "cycles", "vendor", "SIM, L2 read latency"),
-    "cross_core_hop_ns": Constant(500, "ns", "assumed", "upper estimate from PP: half a round less its copies"),
-    "barrier_ns": Constant(500, "ns", "assumed", "no measurement of mode 0 found; taken as one hop"),
+    "cross_core_hop_ns": Constant(340, "ns", "measured", "PP, AIV to AIC: half a round less its copies"),
+    "fixpipe_visible_ns": Constant(330, "ns", "measured", "PP, AIC to AIV: a round less its copies and two hops"),
+    "barrier_ns": Constant(500, "ns", "assumed", "no measurement of mode 0 found; PP's upper bound for one hop"),
     # The cube, for each 16 x 16 x 16 block
     "mmad_fixed_cycles": Constant(23, "cycles", "measured", "KPP 910B3"),
     "mmad_16bit_cycles": Constant(1.02, "cycles/block", "measured", "asc-devkit's tuned matmul example"),

@@ -20,7 +20,7 @@ _BUFFERS: dict[str, Role] = {"x": "input", "y": "input", "z": "workspace"}
 
 
 class _Arguments(ctypes.Structure):
-    _fields_ = (("buffers", ctypes.c_void_p * 3), ("p", ctypes.c_uint32 * 6))
+    _fields_ = (("buffers", ctypes.c_void_p * 3), ("p", ctypes.c_uint32 * 7))
 
 
 @dataclass(frozen=True)

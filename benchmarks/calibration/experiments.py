@@ -27,12 +27,12 @@ class Experiment:
 
 def _ping_pong() -> list[Experiment]:
     rows = [
-        ("cube_to_vector", "AIC to AIV", {32: 53.75, 64: 95.55, 256: 355.84, 1024: 1395.43}, FITTED),
-        ("vector_to_cube", "AIV to AIC", {32: 53.56, 1024: 1467.76}, HELD_OUT),
+        ("cube_to_vector", "AIC to AIV", {32: 53.75, 64: 95.55, 256: 355.84, 1024: 1395.43}),
+        ("vector_to_cube", "AIV to AIC", {32: 53.56, 1024: 1467.76}),
     ]
     return [
-        Experiment("PP", f"ping-pong {way}, {rounds} rounds", us, fitted, _B2, kernel, 24, (rounds,))
-        for kernel, way, times, fitted in rows
+        Experiment("PP", f"ping-pong {way}, {rounds} rounds", us, FITTED, _B2, kernel, 24, (rounds,))
+        for kernel, way, times in rows
         for rounds, us in times.items()
     ]
 
@@ -139,15 +139,21 @@ def _bank_conflicts() -> list[Experiment]:
 def _loads() -> list[Experiment]:
     side = 12288
     rows = [
-        ("UB, 1x64 tiles", 564.84, FITTED, (side, side, 1, 64, 1, 0)),
-        ("UB, 64x64 tiles", 233.54, HELD_OUT, (side, side, 64, 64, 1, 0)),
-        ("UB, 64x1024 tiles", 215.82, FITTED, (side, side, 64, 1024, 1, 0)),
-        ("UB, four passes in L2", 365.74, FITTED, (side, side, 64, 1024, 4, 0)),
-        ("UB, one shared matrix", 539.42, FITTED, (6144, 512, 128, 64, 1, 1)),
-        ("UB, one shared matrix, staggered", 328.88, HELD_OUT, (6144, 512, 128, 64, 1, 2)),
-        ("L1, 64x64 tiles", 300.7, HELD_OUT, (side, side, 64, 64, 1, 0)),
-        ("L1, 64x256 tiles", 230.24, FITTED, (side, side, 64, 256, 1, 0)),
-        ("L1, four passes in L2", 414.96, FITTED, (side, side, 64, 1024, 4, 0)),
+        ("UB, 1x64 tiles", 564.84, FITTED, (side, side, 1, 64, 1, 1, 0)),
+        ("UB, 64x64 tiles", 233.54, HELD_OUT, (side, side, 64, 64, 1, 1, 0)),
+        ("UB, 64x1024 tiles", 215.82, FITTED, (side, side, 64, 1024, 1, 1, 0)),
+        ("UB, odd row length", 275.3, HELD_OUT, (side, side - 1, 64, 1024, 1, 1, 0)),
+        ("UB, four passes past L2", 828.06, HELD_OUT, (side, side, 64, 1024, 4, 1, 0)),
+        ("UB, four passes in L2", 365.74, FITTED, (side, side, 64, 1024, 4, 4, 0)),
+        ("UB, one shared matrix", 539.42, FITTED, (6144, 512, 128, 64, 1, 1, 1)),
+        ("UB, one shared matrix, staggered", 328.88, HELD_OUT, (6144, 512, 128, 64, 1, 1, 2)),
+        ("L1, 64x64 tiles", 300.7, HELD_OUT, (side, side, 64, 64, 1, 1, 0)),
+        ("L1, 64x256 tiles", 230.24, FITTED, (side, side, 64, 256, 1, 1, 0)),
+        ("L1, odd row length", 438.76, HELD_OUT, (side, side - 1, 64, 256, 1, 1, 0)),
+        ("L1, four passes past L2", 899.34, HELD_OUT, (side, side, 64, 1024, 4, 1, 0)),
+        ("L1, four passes in L2", 414.96, FITTED, (side, side, 64, 1024, 4, 4, 0)),
+        ("L1, one shared matrix", 278.56, FITTED, (6144, 512, 256, 64, 1, 1, 1)),
+        ("L1, one shared matrix, staggered", 221.34, HELD_OUT, (6144, 512, 256, 64, 1, 1, 2)),
     ]
     paths = {"UB": ("load_to_ub", 48), "L1": ("load_to_l1", 24)}
     return [

@@ -10,7 +10,7 @@ struct Arguments {
     GM_ADDR x;
     GM_ADDR y;
     GM_ADDR z;
-    uint32_t p[6];
+    uint32_t p[7];
 };
 
 template <typename T>
@@ -204,26 +204,26 @@ void AddInBanks(const Arguments& a) {
     }
 }
 
-// ---- Loads of an fp16 matrix. p: rows, columns, rows and columns of a tile, passes, sharing ----
+// ---- Loads of an fp16 matrix. p: rows, columns, rows and columns of a tile, passes, parts, sharing ----
 
 enum Sharing : uint32_t { kOwnRows, kAllRows, kAllRowsStaggered };
 
 void LoadMatrix(const Arguments& a) {
-    const auto [rows, columns, tileRows, tileColumns, passes, sharing] = a.p;
+    const auto [rows, columns, tileRows, tileColumns, passes, parts, sharing] = a.p;
     const uint32_t share = rows / GetBlockNum();
     const uint32_t start = sharing == kAllRows ? 0 : GetBlockIdx() * share;
-    // With several passes, each covers a part of the columns that fits in L2.
-    for (uint32_t pass = 0; pass < passes * passes; ++pass) {
-        const uint32_t firstColumn = pass / passes * columns / passes;
+    // A part of the columns has all its passes before the next starts, so that it can stay in L2.
+    for (uint32_t pass = 0; pass < parts * passes; ++pass) {
+        const uint32_t firstColumn = pass / passes * columns / parts;
         for (uint32_t row = 0; row < (sharing == kOwnRows ? share : rows); row += tileRows) {
-            for (uint32_t column = firstColumn; column < firstColumn + columns / passes; column += tileColumns) {
+            for (uint32_t column = firstColumn; column < firstColumn + columns / parts; column += tileColumns) {
+                const uint32_t width = Least(tileColumns, columns - column);
                 const GlobalTensor<half> src = Gm<half>(a.x, uint64_t{(start + row) % rows} * columns + column);
                 if ASCEND_IS_AIC {
-                    DataCopy(At<half>(TPosition::A1), src,
-                             Nd2NzParams(1, tileRows, tileColumns, 0, columns, tileRows, 1, 0));
+                    DataCopy(At<half>(TPosition::A1), src, Nd2NzParams(1, tileRows, width, 0, columns, tileRows, 1, 0));
                 } else {
-                    DataCopy(Ub<half>(0), src,
-                             DataCopyParams(tileRows, tileColumns / 16, (columns - tileColumns) / 16, 0));
+                    DataCopyPad(Ub<half>(0), src, DataCopyExtParams(tileRows, 2 * width, 2 * (columns - width), 0, 0),
+                                DataCopyPadExtParams<half>());
                 }
             }
         }
@@ -233,7 +233,7 @@ void LoadMatrix(const Arguments& a) {
 // ---- z[m][n] = x[m][k] y[n][k] in bf16, double-buffered. p: m, n, k, and their sizes in a tile ----
 
 void Matmul(const Arguments& a) {
-    const auto [m, n, k, tileM, tileN, tileK] = a.p;
+    const uint32_t m = a.p[0], n = a.p[1], k = a.p[2], tileM = a.p[3], tileN = a.p[4], tileK = a.p[5];
     const uint32_t across = (n + tileN - 1) / tileN;
     const uint16_t bands = (tileM + 15) / 16, slices = tileK / 16;
     for (int32_t slot = 0; slot < 2; ++slot) {

@@ -193,7 +193,7 @@ def cube_step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
     receive = _transfer_ns("gm_to_ub", planes * split.rows * team.units * 4, copies=min(planes, split.rows))
     send = _operand_ns(team, split.rows, cube.operand_copies)[0] + _COST["ub_to_gm_latency_ns"]
     vector_turn = receive + _COST["gm_to_ub_latency_ns"] + on_chain + send
-    chain = vector_turn + 2 * _COST["cross_core_hop_ns"] + barrier + latency
+    chain = vector_turn + 2 * _COST["cross_core_hop_ns"] + _COST["fixpipe_visible_ns"] + barrier + latency
     cube_busy = latency if team.halves == 1 else max(2 * busy + barrier, latency + busy)
     step = max(chain, cube_busy + barrier, team.halves * (on_chain + beside + receive / 2))
     return _beside_projection(team, cube, split, step, cube_busy)

@@ -93,6 +93,11 @@ def test_a_round_trip_takes_two_hops(hop):
     assert path[0] == ("cross-core hop", approx(20 * hop / 1000))
 
 
+def test_a_flag_waits_until_a_fixpipe_is_visible():
+    added = work_ns("flag_after_fixpipe", 1) - work_ns("flag_after_fixpipe", 0)
+    assert added == approx(C["fixpipe_min_ns"] + C["fixpipe_visible_ns"])
+
+
 def test_launches_add_up():
     one, three = timing("exp_loop", 10, 1, 4, 1, blocks=5), timing("exp_loop", 10, 1, 4, 1, blocks=5, launches=3)
     assert dict(one.critical_path)["launch"] == approx((C["vector_launch_ns"] + 5 * C["launch_per_core_ns"]) / 1000)

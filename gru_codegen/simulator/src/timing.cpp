@@ -22,6 +22,7 @@ TimingModel::TimingModel(const AscendSimOptions& options, const Constants& const
       scalarMiss_(Lookup(constants, "scalar_miss_cycles") * cycle_),
       l2Miss_(Lookup(constants, "l2_miss_latency_ns")),
       hop_(Lookup(constants, "cross_core_hop_ns")),
+      fixpipeVisible_(Lookup(constants, "fixpipe_visible_ns")),
       barrier_(Lookup(constants, "barrier_ns")),
       vectorLaunch_(Lookup(constants, "vector_launch_ns")),
       cubeLaunch_(Lookup(constants, "cube_launch_ns")),
@@ -175,7 +176,12 @@ void TimingModel::Barrier(const Core& core, pipe_t pipe) {
 double TimingModel::SetFlag(const Core& core, pipe_t pipe, uint32_t round, bool isFirst) {
     Timeline& timeline = timelines_[core.index];
     const Moment reached = Enqueue(timeline, pipe);
-    const Moment set = Later(reached, timeline.pipes[pipe].done);
+    Moment done = timeline.pipes[pipe].done;
+    // A Fixpipe has finished with L0C well before another core can see what it wrote.
+    if (pipe == PIPE_FIX && done.ns > 0) {
+        done = chains_.After(done, kHopCause, fixpipeVisible_);
+    }
+    const Moment set = Later(reached, done);
     rounds_.resize(std::max<size_t>(rounds_.size(), round + 1));
     rounds_[round] = isFirst ? set : Later(rounds_[round], set);
     return rounds_[round].ns;

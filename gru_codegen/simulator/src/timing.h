@@ -88,7 +88,8 @@ private:
     const double cycle_;
     Costs costs_;
     Traffic traffic_;
-    const double issue_, sync_, scalarMiss_, l2Miss_, hop_, barrier_, vectorLaunch_, cubeLaunch_, launchPerCore_;
+    const double issue_, sync_, scalarMiss_, l2Miss_, hop_, fixpipeVisible_, barrier_;
+    const double vectorLaunch_, cubeLaunch_, launchPerCore_;
     const uint32_t queueDepth_;
 
     Chains chains_;

@@ -45,6 +45,18 @@ KERNEL(ping_pong, kMix) {
     }
 }
 
+// p: whether a Fixpipe comes before the flag.
+KERNEL(flag_after_fixpipe, kMix) {
+    if ASCEND_IS_AIC {
+        if (a.p[0]) {
+            Fixpipe(Gm(a.workspace), At<float>(TPosition::CO1), FixpipeParamsV220(16, 16, 16, 16, false));
+        }
+        CrossCoreSetFlag<2, PIPE_FIX>(0);
+    } else {
+        CrossCoreWaitFlag(0);
+    }
+}
+
 // p: whether HF32 is on.
 KERNEL(float_mmad, kCube) {
     SetHF32Mode(a.p[0]);
