@@ -1,0 +1,114 @@
+"""The kernels against nn.GRU in fp64, with all simulator checks on, at sizes on and around the edges of their tiles."""
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from gru_codegen.errors import TilingError
+from gru_codegen.plan import make_plan
+from tests.kernels.variants import assert_right, variant
+
+SOCS = ["Ascend910B2", "Ascend910B3"]  # 24 and 20 cube cores
+DTYPES = ["fp32", "fp16", "bf16"]
+
+
+def around(*edges):
+    return [size for edge in edges for size in (edge - 1, edge, edge + 1)]
+
+
+@pytest.mark.parametrize("schedule", ["vector", "paired", "split"])
+@pytest.mark.parametrize("backward", [False, True])
+def test_all_sizes_one(schedule, backward):
+    assert_right(variant(hidden=1, input=1, schedule=schedule, backward=backward), steps=1, batch=1)
+
+
+@pytest.mark.parametrize(
+    ("hidden", "width", "dtype", "soc"),
+    [(2048, 8192, "fp16", SOCS[0]), (2047, 33, "fp32", SOCS[1]), (40, 8191, "bf16", SOCS[1])],
+)
+def test_largest_sizes(hidden, width, dtype, soc):
+    assert_right(variant(hidden=hidden, input=width, dtype=dtype, soc=soc), steps=2, batch=2)
+
+
+def test_most_layers():
+    assert_right(variant(hidden=9, layers=16, direction="bidirectional"), steps=3, batch=2)
+
+
+# A 32-byte block, a fractal, a vector repeat, and two of them, which is also the depth of a block.
+@pytest.mark.parametrize(("index", "size"), list(enumerate(around(8, 16, 64, 128))))
+def test_hidden_and_input_around_the_chips_units(index, size):
+    kernel = variant(hidden=size, input=size, dtype=DTYPES[index // 3 % 3], soc=SOCS[index % 2])
+    assert_right(kernel, steps=3, batch=3)
+
+
+@pytest.mark.parametrize("hidden", around(96))
+def test_hidden_around_a_slice_and_a_block(hidden):
+    assert_right(variant(hidden=hidden, input=5, schedule="split", units=48, tile_n=48, tile_k=32), steps=3, batch=2)
+
+
+@pytest.mark.parametrize("offset", [-1, 0, 1])
+def test_input_around_a_block_of_the_projection(offset):
+    depth = make_plan(variant(hidden=64, input=4096, schedule="paired", chunk_rows=64), 1).cube.matmul.k
+    assert_right(variant(hidden=64, input=depth + offset, schedule="paired", chunk_rows=64), steps=3, batch=2)
+
+
+@pytest.mark.parametrize("soc", SOCS)
+@pytest.mark.parametrize("schedule", ["vector", "paired", "split"])
+def test_steps_and_batch_around_a_chunk_a_job_and_a_round(schedule, soc):
+    kernel = variant(hidden=24, soc=soc, schedule=schedule, rows=2, chunk_rows=16, direction="bidirectional")
+    team = make_plan(kernel, 1).team
+    for steps in around(16 // team.job_rows, 32 // team.job_rows, 16):
+        assert_right(kernel, steps, batch=team.job_rows, seed=steps)
+    one_round = kernel.config.cores // team.slices // 2 * team.job_rows
+    for batch in around(team.rows, team.job_rows, one_round):
+        assert_right(kernel, 3, batch, seed=batch)
+
+
+@pytest.mark.parametrize("tokens", [*around(128, 512), 1025])
+def test_tokens_around_the_tiles_of_the_gradients(tokens):
+    assert_right(variant(hidden=20, input=130, backward=True), steps=tokens, batch=1)
+
+
+@pytest.mark.parametrize("backward", [False, True])
+def test_rows_too_far_apart_for_one_copy(backward):
+    """A copy's row pitch has 16 bits, and batch first puts the rows T x I apart."""
+    assert_right(variant(hidden=8, input=2048, batch_first=True, backward=backward), steps=33, batch=5)
+
+
+@st.composite
+def variants(draw):
+    def pick(*choices):
+        return draw(st.sampled_from(choices))
+
+    schedule, layers, dtype = pick("vector", "paired", "split"), pick(1, 2, 3), pick(*DTYPES)
+    backward, packed = draw(st.booleans()), draw(st.booleans())
+    return variant(
+        hidden=pick(1, 5, *around(16, 32, 48), 63, 64, *([] if schedule == "vector" else around(80, 144))),
+        input=pick(1, 6, *around(16, 128, 256)),
+        dtype=dtype,
+        direction=pick("forward", "reverse", "bidirectional"),
+        layers=layers,
+        bias=draw(st.booleans()),
+        batch_first=not packed and draw(st.booleans()),
+        precision=pick("exact", "fast"),
+        soc=pick(*SOCS),
+        schedule=schedule,
+        cores=pick(None, 2, 7),
+        packed=packed,
+        backward=backward,
+        gates=not backward and draw(st.booleans()),
+        tape=not backward and draw(st.booleans()),
+        dropout=layers > 1 and draw(st.booleans()),
+        fp32_state=dtype != "fp32" and draw(st.booleans()),
+    )
+
+
+@settings(max_examples=40)
+@given(variants(), st.integers(1, 20), st.sampled_from([1, 2, 3, *around(16, 48), 100]), st.integers(0, 2**16))
+def test_any_variant(kernel, steps, batch, seed):
+    try:
+        make_plan(kernel, batch)
+    except TilingError:
+        assume(kernel.config.tiling.schedule == "split")  # the one schedule that must fit every size
+        raise
+    assert_right(kernel, steps, batch, seed)
