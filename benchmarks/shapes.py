@@ -1,0 +1,51 @@
+"""The shapes that the benchmarks time: cann-bench's cases and twelve public models."""
+
+from dataclasses import dataclass
+
+from gru_codegen import cann_bench
+from gru_codegen.config import GRUConfig, parse_config
+from gru_codegen.kernel import load_kernel
+from gru_codegen.plan import batch_class
+from gru_codegen.profiling import modelled_us
+from gru_codegen.variant import Features, Variant
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    config: GRUConfig
+    steps: int
+    batch: int
+    with_h0: bool = False
+
+    def modelled_us(self, constants: dict[str, float] | None = None, **features: bool) -> float:
+        """Of the kernel that the planner picks."""
+        kernel = load_kernel(Variant(self.config, Features(**features)), batch_class(self.batch), "sim")
+        return modelled_us(kernel, self.steps, self.batch, constants)
+
+
+def _model(name: str, width: int, hidden: int, steps: int, batch: int, h0: bool = False, **rest: object) -> Shape:
+    return Shape(name, parse_config({"input": width, "hidden": hidden, "batch_first": True, **rest}), steps, batch, h0)
+
+
+CASES = [
+    Shape(f"case {case.number}", case.config, case.steps, case.batch, case.ranges.h0 is not None)
+    for case in cann_bench.cases()
+]
+
+# One GRU of each model, with its repository's default sizes. Where T or B depends on the data, the value is our
+# choice. All are in fp16, which is what the stock operator serves, but for Domino. Packed ones run at full length.
+MODELS = [
+    _model("DeepFilterNet3", 256, 256, 100, 1, layers=3),  # Rikorose/DeepFilterNet
+    _model("GTCRN", 8, 16, 611, 1),  # Xiaobin-Rong/gtcrn
+    _model("RMVPE", 384, 256, 1024, 1, direction="bi"),  # RVC-Project/Retrieval-based-Voice-Conversion-WebUI
+    _model("RNNoise", 384, 384, 2000, 128, h0=True),  # xiph/rnnoise
+    _model("Qlib", 6, 64, 60, 800, layers=2),  # microsoft/qlib
+    _model("DIEN", 12, 12, 50, 256),  # shenweichen/DeepCTR-Torch
+    _model("GRU4Rec", 64, 128, 50, 2048, bias=False),  # RUCAIBox/RecBole
+    _model("DeepSpeech2", 1312, 1024, 400, 64, direction="bi", batch_first=False),  # SeanNaren/deepspeech.pytorch
+    _model("WaveRNN", 512, 512, 1375, 32, h0=True),  # fatchord/WaveRNN
+    _model("Tacotron", 128, 128, 1250, 32, direction="bi"),  # fatchord/WaveRNN
+    _model("MAPPO", 64, 64, 1, 96, h0=True, batch_first=False),  # marlbenchmark/on-policy, a rollout of 3 agents
+    _model("Domino", 2560, 1024, 16, 512, dtype="bf16", bias=False),  # sgl-project/SpecForge
+]
