@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from gru_codegen.cli import build, cache, emit, export, profile, tune, verify
+from gru_codegen.cli import build, cache, doctor, emit, export, profile, tune, verify
 from gru_codegen.errors import BuildError, ConfigError, LaunchError, SimulatorFault
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command()(verify.verify)
 app.command()(profile.profile)
 app.command()(tune.tune)
 app.command()(export.export)
+app.command()(doctor.doctor)
 app.add_typer(cache.app, name="cache")
 
 

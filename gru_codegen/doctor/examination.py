@@ -1,0 +1,15 @@
+"""The whole examination, in the order in which it is shown."""
+
+from collections.abc import Iterator
+
+from gru_codegen.doctor import host, pytorch
+from gru_codegen.doctor.finding import Finding
+
+
+def examine(limit_s: float) -> Iterator[Finding]:
+    torch_npu = pytorch.installed_version("torch_npu")
+    yield host.system(str(pytorch.installed_version("gru_codegen")))
+    toolkit, cann = host.toolkit(needed=torch_npu is not None)
+    yield toolkit
+    yield from host.builders(cann)
+    yield from pytorch.examine(torch_npu, cann, limit_s)

@@ -1,0 +1,22 @@
+"""One line of the doctor's answer."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A `note` is something absent or doubtful that the machine can work without."""
+
+    topic: str
+    status: Literal["ok", "note", "FAIL"]
+    text: str
+    remedy: str = ""
+    details: str = ""
+    """For the report only."""
+
+    def __str__(self) -> str:
+        head = f"{self.status:6}{self.topic:13}"
+        lines = f"{self.text}\nTo mend: {self.remedy}" if self.remedy else self.text
+        return head + textwrap.indent(lines, " " * len(head)).lstrip()

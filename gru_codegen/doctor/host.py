@@ -1,0 +1,72 @@
+"""What can be learnt without torch: the compilers, CANN and the cache."""
+
+import os
+import platform
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gru_codegen import jit
+from gru_codegen.doctor.finding import Finding
+from gru_codegen.errors import BuildError
+from gru_codegen.jit.builder import may_compile
+from gru_codegen.jit.cann import Cann, find_cann
+
+_LEAST_FREE_MIB = 64
+_OTHER_FOLDER = "Set GRU_CODEGEN_CACHE_DIR to a writable folder with free space."
+
+
+def system(version: str) -> Finding:
+    return Finding("gru_codegen", "ok", f"{version}, Python {platform.python_version()}, {platform.platform()}")
+
+
+def toolkit(*, needed: bool) -> tuple[Finding, Cann | None]:
+    try:
+        cann = find_cann()
+    except BuildError as error:
+        return Finding("CANN", "FAIL" if needed or os.environ.get("ASCEND_HOME_PATH") else "note", str(error)), None
+    return Finding("CANN", "ok", f"{cann.version} in {cann.home}, found by {cann.found_by}"), cann
+
+
+def builders(cann: Cann | None) -> Iterator[Finding]:
+    """The compilers and the cache. A machine that is told not to compile needs only to read the cache."""
+    try:
+        compiles = may_compile()
+    except BuildError as error:
+        compiles = True
+        yield Finding("compiling", "FAIL", str(error))
+    if not compiles:
+        yield Finding("compiling", "note", "GRU_CODEGEN_NO_COMPILE=1 forbids it, so only cached kernels will run")
+    if cann:
+        yield _compiler("bisheng", "npu", needed=compiles)
+    yield _compiler("compiler", "sim", needed=compiles and not cann)
+    try:
+        yield _cache(needs_writing=compiles)
+    except OSError as error:
+        yield Finding("cache", "FAIL", f"cannot read {jit.cache_dir()}: {error.strerror}", _OTHER_FOLDER)
+
+
+def _compiler(topic: str, target: jit.Target, *, needed: bool) -> Finding:
+    try:
+        toolchain = jit.find_toolchain(target)
+    except BuildError as error:
+        return Finding(topic, "FAIL" if needed else "note", str(error))
+    use = "the simulator" if target == "sim" else "the device"
+    return Finding(topic, "ok", f"{toolchain.version} at {toolchain.compiler}, for {use}")
+
+
+def _cache(*, needs_writing: bool) -> Finding:
+    folder = jit.cache_dir()
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not nearest.is_dir():
+        return Finding("cache", "FAIL", f"{folder} cannot be used: {nearest} is not a folder", _OTHER_FOLDER)
+    if os.statvfs(nearest).f_flag & os.ST_NOEXEC:
+        return Finding("cache", "FAIL", f"{folder} is on a noexec mount, so no kernel can load", _OTHER_FOLDER)
+
+    entries, free_mib = len(jit.list_entries()), shutil.disk_usage(nearest).free >> 20
+    found = Finding("cache", "ok", f"{folder}, {entries} entries, {free_mib:,} MiB free")
+    writable = os.access(nearest, os.W_OK | os.X_OK)
+    if needs_writing and not (writable and free_mib >= _LEAST_FREE_MIB):
+        text = f"{found.text}, {'too full' if writable else 'read-only'}: no new kernel can be built"
+        return replace(found, status="note" if entries else "FAIL", text=text, remedy=_OTHER_FOLDER)
+    return found

@@ -1,0 +1,24 @@
+"""In a child process: imports torch, then looks for the device in the way that a launch does."""
+
+from importlib import import_module
+
+from gru_codegen.doctor.child import Tell
+
+
+def main(tell: Tell, with_npu: bool) -> None:
+    tell(stage="importing torch")
+    import torch
+
+    tell(torch=torch.__version__)
+    if not with_npu:
+        return
+    tell(stage="importing torch_npu", cuda=torch.version.cuda)
+    import_module("torch_npu")
+
+    tell(stage="asking for the device", torch_npu=True)
+    from gru_codegen.ops import npu
+
+    if npu.available():
+        device = npu.current_device()
+        soc, cores = npu.chip(device)
+        tell(device=str(device), soc=soc.name, cores=cores)

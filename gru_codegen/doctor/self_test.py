@@ -1,0 +1,80 @@
+"""The self-test's cases, and the verdict on what a trial's child process told."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from gru_codegen.config import GRUConfig, parse_config
+from gru_codegen.doctor.child import Outcome, run_child
+from gru_codegen.doctor.finding import Finding
+
+# Named, not imported: it imports torch.
+_TRIAL = "gru_codegen.doctor.trial"
+_DTYPES = ("fp16", "bf16", "fp32")
+# Each suits its schedule. Between them they have ragged tiles, two layers, both directions and both layouts.
+_SHAPES: dict[str, dict[str, object]] = {
+    "vector": {"hidden": 20, "input": 12, "batch_first": True},
+    "paired": {"hidden": 72, "input": 40, "layers": 2, "direction": "bidirectional"},
+    "split": {"hidden": 256, "input": 256},
+}
+_STEPS = 32
+_BATCH = 5
+
+
+@dataclass(frozen=True)
+class Case:
+    config: GRUConfig
+    steps: int = _STEPS
+    batch: int = _BATCH
+
+    @property
+    def title(self) -> str:
+        return f"{self.config.tiling.schedule} {self.config.dtype}"
+
+    @property
+    def flags(self) -> str:
+        """The same case for `verify` or `profile`."""
+        config = self.config
+        return (
+            f"--schedule {config.tiling.schedule} --dtype {config.dtype} --hidden {config.hidden} "
+            f"--input {config.input} --layers {config.layers} --direction {config.direction} "
+            f"{'--batch-first ' if config.batch_first else ''}--seq {self.steps} --batch {self.batch}"
+        )
+
+
+def cases(schedule: str | None = None, dtype: str | None = None) -> Iterator[Case]:
+    """Each schedule in each dtype, or only those asked for."""
+    for name, element in product([schedule] if schedule else _SHAPES, [dtype] if dtype else _DTYPES):
+        asked = parse_config({"hidden": 1, "dtype": element, "tiling": {"schedule": name}})
+        yield Case(asked.replace(**_SHAPES[str(asked.tiling.schedule)]))
+
+
+def run_case(case: Case, limit_s: float) -> Finding:
+    arguments = {"config": case.config.model_dump(), "steps": case.steps, "batch": case.batch}
+    return verdict(case, run_child(_TRIAL, arguments, limit_s))
+
+
+def verdict(case: Case, outcome: Outcome) -> Finding:
+    facts = outcome.facts
+    errors: dict[str, float] = facts.get("errors", {})
+    faults = [f"wrong {name}: {share:.3g} times the allowed error" for name, share in errors.items() if not share < 1]
+    if facts.get("repeats") is False:
+        faults.append("launches on the same input gave different results")
+    # What becomes of the stock operator is not our kernel's fault: it refuses bf16, for one.
+    if outcome.failure and facts["stage"] != "timing nn.GRU":
+        faults.append(outcome.failure)
+    details = "\n".join(
+        [
+            f"To repeat: gru-codegen verify --target npu {case.flags}",
+            *(f"{name}: {share:.3f} of the allowed error" for name, share in errors.items()),
+            outcome.output,
+        ]
+    )
+    if faults:
+        return Finding(case.title, "FAIL", "\n".join(faults), details=details)
+    stock = f"{facts['stock_us']:.1f} us" if "stock_us" in facts else outcome.failure
+    text = (
+        f"{facts['variant']}, T={case.steps}, B={case.batch}: {max(errors.values()):.2f} of the allowed error\n"
+        f"measured {facts['measured_us']:.1f} us (modelled {facts['modelled_us']:.1f} us); stock nn.GRU {stock}"
+    )
+    return Finding(case.title, "ok", text, details=details)

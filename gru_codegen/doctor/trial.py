@@ -1,0 +1,62 @@
+"""In a child process: one kernel on the simulator and on the device, compared and timed."""
+
+from typing import Any
+
+import torch
+
+from gru_codegen.config import parse_config
+from gru_codegen.doctor.child import Tell
+from gru_codegen.kernel import load_kernel
+from gru_codegen.ops import npu
+from gru_codegen.ops.runner import variant_for_chip
+from gru_codegen.plan import batch_class
+from gru_codegen.profiling import modelled_us
+from gru_codegen.variant import Variant
+from gru_codegen.verify.accuracy import judge_exact
+from gru_codegen.verify.inputs import make_sample
+from gru_codegen.verify.judge import Bench, run_sample
+from gru_codegen.verify.measure import measure_kernel, measure_stock
+from gru_codegen.verify.reference import reference
+
+# A missing flag tends to show as launches that disagree with each other.
+_LAUNCHES = 3
+
+
+def main(tell: Tell, config: dict[str, Any], steps: int, batch: int) -> None:
+    tell(stage="asking for the device")
+    if not npu.available():
+        raise RuntimeError("torch_npu sees no device")
+    device = npu.current_device()
+    variant = variant_for_chip(Variant(parse_config(config)), *npu.chip(device))
+
+    tell(stage="building for the device", variant=variant.name)
+    load_kernel(variant, batch_class(batch), "npu")
+
+    tell(stage="running on the simulator")
+    sample = make_sample(variant, steps, batch)
+    exact = reference(sample)
+    simulated = run_sample(sample, exact, Bench())
+    tell(modelled_us=modelled_us(load_kernel(variant, batch_class(batch), "sim"), steps, batch))
+
+    tell(stage="running on the device")
+    first, *later = (run_sample(sample, exact, Bench(device)) for _ in range(_LAUNCHES))
+    pairs = {
+        "device against simulator": (first, simulated),
+        "device against fp64": (first, exact),
+        "simulator against fp64": (simulated, exact),
+    }
+    errors = {
+        f"{label}, {name}": judge_exact(label, actual[label], golden[label].double(), variant.config.dtype).share
+        for name, (actual, golden) in pairs.items()
+        for label in first
+    }
+    tell(errors=errors, repeats=all(_same_bits(first[label], again[label]) for again in later for label in first))
+
+    tell(stage="timing the kernel")
+    tell(measured_us=measure_kernel(variant, steps, batch))
+    tell(stage="timing nn.GRU")
+    tell(stock_us=measure_stock(variant, steps, batch))
+
+
+def _same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:
+    return torch.equal(one.view(torch.uint8), other.view(torch.uint8))
