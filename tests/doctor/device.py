@@ -1,0 +1,41 @@
+"""Puts the double of torch_npu into a child process: its torch_npu.py calls `install`."""
+
+import ctypes
+from contextlib import ExitStack
+
+import pytest
+import torch
+
+from gru_codegen.ops import npu
+from tests.doubles.npu import Device, FakeNpu
+
+LAUNCH_MS = 0.25
+OPERATOR_MS = 0.001
+_until_exit = ExitStack()
+
+
+class Ticking(FakeNpu):
+    """Its clock moves with each launch and operator. A faulty one spoils y, differently at each launch."""
+
+    def __init__(self, soc, faulty):
+        super().__init__()
+        self.soc, self._faulty, self._launches = soc, faulty, 0
+
+    def log(self, kind, detail=None, index=None):
+        self.clock_ms += {"launch": LAUNCH_MS, "op": OPERATOR_MS}.get(kind, 0)
+        super().log(kind, detail, index)
+
+    def _hook(self, stream, blocks, finished):
+        result = super()._hook(stream, blocks, finished)
+        if finished and self._faulty:
+            self._launches += 1
+            y, _hn, _workspace = self.details("empty")[-3:]
+            ctypes.memset(y().data_ptr(), 0x40 + self._launches, 2)
+        return result
+
+
+def install(soc, faulty):
+    patch = pytest.MonkeyPatch()
+    runtime = _until_exit.enter_context(Ticking(soc, faulty).installed(patch))
+    patch.setattr(npu, "current_device", lambda: Device(0))
+    patch.setattr(torch.Tensor, "cpu", lambda tensor: runtime.cpu(tensor))

@@ -1,0 +1,70 @@
+"""`doctor --self-test` against the doubles of CANN and torch_npu."""
+
+import math
+import re
+from itertools import product
+
+import pytest
+import torch
+
+from gru_codegen.doctor.child import Outcome
+from gru_codegen.doctor.self_test import cases, run_case, verdict
+from gru_codegen.hardware import SOCS
+from gru_codegen.plan import SCHEDULES, make_plan
+from gru_codegen.variant import Variant
+from tests.doctor.device import LAUNCH_MS
+
+GOOD = {"variant": "gru", "errors": {"y": 0.5}, "repeats": True, "measured_us": 9.0, "modelled_us": 8.0}
+
+
+def plug_in(site, *, faulty):
+    source = f"from tests.doctor.device import install\ninstall('Ascend910B4', {faulty=})\n"
+    site.install("torch_npu", torch.__version__.split("+")[0], source)
+
+
+def test_the_cases_cover_each_schedule_and_dtype_and_fit_each_core_count():
+    titles = [f"{schedule} {dtype}" for schedule, dtype in product(SCHEDULES, ("fp16", "bf16", "fp32"))]
+    assert [case.title for case in cases()] == titles
+    for case, soc in product(cases(), {soc.cube_cores: name for name, soc in SOCS.items()}.values()):
+        plan = make_plan(Variant(case.config.replace(soc=soc)), case.batch)
+        assert plan.team.schedule == case.config.tiling.schedule
+        assert (plan.team.slices > 1) == (plan.team.schedule == "split")
+
+
+def test_a_good_device_passes_and_a_faulty_one_fails(site, fake_cann):
+    plug_in(site, faulty=False)
+    printed = site.doctor("--self-test", "--schedule", "vector", "--dtype", "half", "--report", "报告 1.txt", status=0)
+    assert "npu:0 is an Ascend910B4, with 20 cube cores" in printed
+    times = re.search(r"measured (\S+) us \(modelled (\S+) us\); stock nn.GRU (\S+) us", printed)
+    measured, modelled, stock = map(float, times.groups())
+    assert measured == 1000 * LAUNCH_MS
+    assert modelled > 0
+    assert stock not in (0, measured)
+    report = (site.folder / "报告 1.txt").read_text(encoding="utf-8")
+    assert printed.removesuffix("Wrote 报告 1.txt\n") in report
+    assert "y, device against simulator: 0.000" in report
+
+    plug_in(site, faulty=True)
+    finding = run_case(next(cases("vector", "fp16")), 600)
+    assert finding.status == "FAIL"
+    assert [line.split(":")[0] for line in finding.text.splitlines()] == [
+        "wrong y, device against simulator",
+        "wrong y, device against fp64",
+        "launches on the same input gave different results",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("facts", "failure", "status"),
+    [
+        ({"stage": "running on the device"}, "was stopped after 300 s while running on the device", "FAIL"),
+        (GOOD | {"stage": "timing the kernel"}, "crashed (Aborted) while timing the kernel", "FAIL"),
+        (GOOD | {"stage": "timing nn.GRU"}, "failed while timing nn.GRU: RuntimeError: no bf16", "ok"),
+        (GOOD | {"stage": "exiting", "errors": {"y": math.nan}}, None, "FAIL"),
+    ],
+)
+def test_only_the_stock_operator_may_fail(facts, failure, status):
+    finding = verdict(next(cases()), Outcome(facts, failure, "its last words"))
+    assert finding.status == status
+    assert (failure or "wrong y") in finding.text
+    assert "its last words" in finding.details
