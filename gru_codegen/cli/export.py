@@ -9,8 +9,6 @@ import typer
 from gru_codegen.cli.flags import VariantFlags, with_variant_flags
 from gru_codegen.errors import ConfigError
 
-_SUBMISSION_FLAGS = {"precision", "soc"}
-
 
 class Format(str, Enum):
     c = "c"
@@ -33,9 +31,10 @@ def export(
         print(f"Wrote the CMake project of {variant.name} to {out}")
         print("In it, run: cmake -S . -B build -DGRU_TARGET=sim && cmake --build build && build/gru_example")
         return
-    extra = sorted(set(flags.given()) - _SUBMISSION_FLAGS) + (["batch"] if batch else [])
+    extra = sorted(set(flags.given()) - {"precision"}) + (["batch"] if batch else [])
     if extra:
-        raise ConfigError(f"a cann-bench submission serves every shape, so leave out --{extra[0].replace('_', '-')}")
-    write_export(submission(**flags.given()), out)
+        flag = extra[0].replace("_", "-")
+        raise ConfigError(f"a cann-bench submission serves every shape and chip, so leave out --{flag}")
+    write_export(submission(flags.precision), out)
     print(f"Wrote the cann-bench submission to {out}")
     print("In it, run: bash build.sh")

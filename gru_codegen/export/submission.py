@@ -16,10 +16,10 @@ _STOOD_IN_FOR = re.compile(r"^(\s*from )(?:pydantic|platformdirs)(?= import )", 
 _OWN_IMPORT = re.compile(r"^(\s*from )gru_codegen\b", re.MULTILINE)
 
 
-def submission(**choices: str) -> dict[str, str]:
-    """The submission's files by relative path. `choices` are `precision` and the `soc` to precompile for."""
-    config = parse_config({"hidden": 1, **choices})
-    files = rendered("cann_bench", {"soc": config.soc, "precision": config.precision})
+def submission(precision: str | None = None) -> dict[str, str]:
+    """The submission's files by relative path."""
+    config = parse_config({"hidden": 1, "precision": precision or "exact"})
+    files = rendered("cann_bench", {"precision": config.precision})
     _add_imported_modules(files)
     files = {name: _with_private_imports(text) if name.endswith(".py") else text for name, text in files.items()}
     templates = {name: text for name, text in copied(TEMPLATES).items() if not name.startswith("export/")}

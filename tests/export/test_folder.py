@@ -69,7 +69,7 @@ def test_a_file_is_not_taken_for_the_folder(tmp_path):
     [
         ("--format c --hidden 8 --feature backward", "--feature backward"),
         ("--format cann-bench --hidden 8", "leave out --hidden"),
-        ("--format cann-bench --soc 310P", "unsupported SoC '310P'"),
+        ("--format cann-bench --precision best", "precision"),
     ],
 )
 def test_a_bad_flag_is_named_and_nothing_is_written(tmp_path, flags, cause):

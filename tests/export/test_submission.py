@@ -2,32 +2,25 @@
 
 import ast
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import pytest
 import torch
+from torch.utils._pytree import tree_map_only
 
 from gru_codegen import simulator
 from gru_codegen.export import submission
+from gru_codegen.ops import npu
 from gru_codegen.ops.dtypes import DTYPE_NAMES
+from gru_codegen.simulator.runtime import load_runtime
 from gru_codegen.verify.accuracy import judge_exact
 from tests.doubles.cann import FakeCann
+from tests.doubles.npu import FakeNpu
 from tests.export.tools import AWKWARD_NAME, contents, export, run
 
 HARNESS = Path(__file__).with_name("harness.py")
 IN_THE_IMAGE = {"filelock", "jinja2", "numpy", "torch"}
-# What gru() does for an NPU tensor of public case 20, up to the launch.
-LOAD_CASE_20 = """
-from cann_bench._codegen.cann_bench import cases
-from cann_bench._codegen.hardware import SOCS
-from cann_bench._codegen.kernel import load_kernel
-from cann_bench._codegen.ops.runner import variant_for_chip
-from cann_bench._codegen.plan import batch_class
-from cann_bench._codegen.variant import Variant
-
-case = cases()[19]
-variant = variant_for_chip(Variant(case.config), SOCS["Ascend910B4"], 20)
-print(load_kernel(variant, batch_class(case.batch), "npu").manifest.name)
-"""
 
 
 def call_of(module, x, h0=None):
@@ -62,28 +55,31 @@ def unlisted_cases():
     }
 
 
-def test_the_wheel_stands_alone_and_keeps_the_rules(tmp_path):
+def assert_right(results, module, x, h0):
+    with torch.no_grad():
+        expected = module.double()(x.double(), None if h0 is None else h0.double())
+    for actual, exact in zip(results, expected, strict=True):
+        assert (type(actual), actual.shape, actual.dtype) == (torch.Tensor, exact.shape, x.dtype)
+        assert actual.is_contiguous()
+        assert judge_exact("output", actual, exact, DTYPE_NAMES[x.dtype]).passed
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Exported, built and installed as the benchmark does it. The sources are then moved away."""
+    tmp_path = tmp_path_factory.mktemp("submission")
     folder, site = tmp_path / f'{AWKWARD_NAME} "$HOME"', tmp_path / "site"
-    toolkit = FakeCann(tmp_path / "cann")
-    export("--format cann-bench --soc 910b4", folder)
+    export("--format cann-bench", folder)
     exported = contents(folder)
-    run("bash", folder / "build.sh", PYTHON=sys.executable, GRU_PRECOMPILE=20, ASCEND_HOME_PATH=toolkit.home)
+    run("bash", "build.sh", cwd=folder, PYTHON=sys.executable)
     (wheel,) = folder.glob("dist/cann_bench*.whl")
     assert contents(folder).keys() - exported.keys() == {f"dist/{wheel.name}"}
     run(sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile", "--target", site, wheel)
     folder.rename(tmp_path / "gone")
+    return site
 
-    loaded = run(
-        sys.executable,
-        "-c",
-        LOAD_CASE_20,
-        cwd=site,
-        ASCEND_HOME_PATH=toolkit.home,
-        GRU_CODEGEN_CACHE_DIR="",
-        GRU_CODEGEN_NO_COMPILE=1,
-    )
-    assert (loaded, len(toolkit.calls)) == ("gru_fp16_h16_i32\n", 1)
 
+def test_the_wheel_stands_alone_and_keeps_the_rules(site, tmp_path):
     cases = unlisted_cases()
     calls = {name: call_of(*case) for name, case in cases.items()}
     calls["strided"] = calls["wide"] | {"x": calls["wide"]["x"].transpose(0, 1)}
@@ -101,13 +97,27 @@ def test_the_wheel_stands_alone_and_keeps_the_rules(tmp_path):
     assert found["operators"] == ["aten.empty.memory_format"]
     assert "x must be contiguous" in found["results"]["strided"]
     assert "input: should be at most 8192, got 9000" in found["results"]["too wide"]
-    for name, (module, x, h0) in cases.items():
-        with torch.no_grad():
-            expected = module.double()(x.double(), None if h0 is None else h0.double())
-        for actual, exact in zip(found["results"][name], expected, strict=True):
-            assert (type(actual), actual.shape, actual.dtype) == (torch.Tensor, exact.shape, x.dtype)
-            assert actual.is_contiguous()
-            assert judge_exact(name, actual, exact, DTYPE_NAMES[x.dtype]).passed
+    for name, case in cases.items():
+        assert_right(found["results"][name], *case)
+
+
+def test_device_tensors_get_one_launch_and_no_operator(site, tmp_path, monkeypatch):
+    toolkit = FakeCann(tmp_path / "cann")
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(toolkit.home))
+    monkeypatch.syspath_prepend(site)
+    case = (torch.nn.GRU(3, 7).bfloat16(), torch.randn(2, 3, 3).bfloat16(), None)
+    with FakeNpu().installed(monkeypatch) as device, monkeypatch.context() as own_cache:
+        device.soc = "Ascend910B4"
+        for name in ("device_of", "empty"):
+            monkeypatch.setattr(f"cann_bench._codegen.ops.npu.{name}", getattr(npu, name))
+        load_runtime()  # the double's, from the shared cache
+        own_cache.delenv("GRU_CODEGEN_CACHE_DIR")
+        with device.unwatched():
+            arguments = tree_map_only(torch.Tensor, device.tensor, call_of(*case))
+        results = [device.cpu(each) for each in import_module("cann_bench").gru(**arguments)]
+    assert [kind for kind in device.kinds() if kind in ("op", "format_cast", "launch")] == ["launch"]
+    assert len(list(site.glob("cann_bench/kernels/*/library.so"))) == len(toolkit.calls) == 1
+    assert_right(results, *case)
 
 
 def test_every_import_is_in_the_submission_or_the_benchmarks_image():
