@@ -145,10 +145,10 @@ def _tensors(name: str, value: object) -> list[Tensor]:
     if not isinstance(value, (list, tuple, torch.nn.ParameterList)):
         if not isinstance(value, Tensor):
             raise TypeError(f"{name} must be a list of tensors, got {type(value).__name__}")
-        return [value]
+        return [check_dense(name, value)]
     for index, item in enumerate(value):
-        if not isinstance(item, Tensor):
-            raise TypeError(f"{name}[{index}] must be a tensor, got {type(item).__name__}")
+        if not isinstance(item, Tensor) or item.is_nested:  # the operator's own checks see to the rest
+            check_dense(f"{name}[{index}]", item)
     return list(value)
 
 
