@@ -7,31 +7,36 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from gru_codegen.ops.call import Gradients, Inputs, Settings
+from gru_codegen.ops import passes
+from gru_codegen.ops.call import Gradients, Inputs, Names, Settings
 from gru_codegen.variant import GATE_NAMES
 
 
 def forward(inputs: Inputs, settings: Settings) -> list[Tensor]:
     """gru_codegen::gru under autograd, which adds the tape to a call that will need one."""
-    if not needs_autograd(inputs.differentiable()):
+    if not is_recorded(inputs.differentiable()) and not is_transformed():
         return _run_forward(inputs, settings)
-    outputs = _apply(_Gru, inputs, settings._replace(tape=True))
+    outputs = _apply(_Gru, inputs, settings._replace(tape=True), Names())
     return outputs if settings.tape else outputs[: _first_saved(settings)]
+
+
+def forward_directly(inputs: Inputs, settings: Settings, names: Names) -> list[Tensor]:
+    """A recorded call that skips the dispatcher: for plain tensors that nothing watches or transforms."""
+    return _apply(_DirectGru, inputs, settings._replace(tape=True), names)[: _first_saved(settings)]
 
 
 def backward(inputs: Inputs, settings: Settings, gradients: Gradients) -> list[Tensor]:
     """gru_codegen::gru_backward under autograd."""
-    if not torch.is_grad_enabled() and not _is_transformed():
+    if not torch.is_grad_enabled() and not is_transformed():
         return _run_backward(inputs, settings, gradients)
-    return _apply(_GruBackward, inputs, settings, *gradients[1:], *gradients.saved)
+    return _apply(_GruBackward, inputs, settings, Names(), *gradients[1:], *gradients.saved)
 
 
-def needs_autograd(tensors: Sequence[Tensor]) -> bool:
-    recording = torch.is_grad_enabled() and any([tensor.requires_grad for tensor in tensors])  # noqa: C419
-    return recording or _is_transformed()
+def is_recorded(tensors: Sequence[Tensor]) -> bool:
+    return torch.is_grad_enabled() and any([tensor.requires_grad for tensor in tensors])  # noqa: C419
 
 
-def _is_transformed() -> bool:
+def is_transformed() -> bool:
     """Whether a tensor may carry a tangent or a batch axis, which a kernel would ignore without a word."""
     return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
 
@@ -56,6 +61,7 @@ class _Call(NamedTuple):
     """Autograd does not look into lists, so a Function takes this and then the tensors one by one."""
 
     settings: Settings
+    names: Names
     list_lengths: tuple[int, ...]
 
     def unflatten(self, arguments: Sequence[Any]) -> tuple[Inputs, list[Any]]:
@@ -69,9 +75,9 @@ class _Call(NamedTuple):
         return Inputs(x, weight_ih, weight_hh, bias_ih, bias_hh, h0, batch_sizes, mask), rest
 
 
-def _apply(function: Any, inputs: Inputs, settings: Settings, *more: object) -> list[Tensor]:
+def _apply(function: Any, inputs: Inputs, settings: Settings, names: Names, *more: object) -> list[Tensor]:
     x, weight_ih, weight_hh, bias_ih, bias_hh, h0, batch_sizes, mask = inputs
-    call = _Call(settings, (len(weight_ih), len(weight_hh), len(bias_ih), len(bias_hh)))
+    call = _Call(settings, names, (len(weight_ih), len(weight_hh), len(bias_ih), len(bias_hh)))
     return list(function.apply(call, x, h0, batch_sizes, mask, *weight_ih, *weight_hh, *bias_ih, *bias_hh, *more))
 
 
@@ -107,6 +113,18 @@ class _Gru(_ReverseModeOnly):
         grad_x = next(results) if wants_x else None
         grad_h0 = next(results) if wants_h0 else None
         return None, grad_x, grad_h0, None, None, *results
+
+
+class _DirectGru(torch.autograd.Function):
+    """With no setup_context, which functorch needs and for which torch inspects a signature at every call."""
+
+    @staticmethod
+    def forward(ctx: Any, call: _Call, *tensors: Tensor | None) -> tuple[Tensor, ...]:
+        outputs = tuple(passes.forward(call.unflatten(tensors)[0], call.settings, call.names))
+        _Gru.setup_context(ctx, (call, *tensors), outputs)
+        return outputs
+
+    backward = staticmethod(_Gru.backward)
 
 
 class _GruBackward(_ReverseModeOnly):

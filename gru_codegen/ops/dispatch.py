@@ -42,8 +42,9 @@ def run(
     if torch.compiler.is_compiling() or torch._C._is_tracing():
         return call_operator(inputs, settings)
     tensors = inputs.differentiable()
-    if not (autograd.needs_autograd(tensors) or _is_watched(tensors)):
-        return passes.forward(inputs, settings, names)
+    if not (autograd.is_transformed() or _is_watched(tensors)):
+        forward = autograd.forward_directly if autograd.is_recorded(tensors) else passes.forward
+        return forward(inputs, settings, names)
     try:
         return autograd.forward(inputs, settings)
     except (TypeError, ValueError) as error:

@@ -197,6 +197,7 @@ class FakeNpu:
             npu_format_cast=self._format_cast,
             npu=SimpleNamespace(
                 is_available=lambda: True,
+                current_device=lambda: self.current_device,
                 device=self._device,
                 current_stream=lambda device: self.streams[device.index],
                 get_device_properties=lambda device: SimpleNamespace(name=self.soc),

@@ -1,6 +1,7 @@
 """A bad argument is refused before any kernel runs, with its name, what was expected and what came."""
 
 import re
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -32,10 +33,11 @@ def refused(error, message):
     return pytest.raises(error, match=".*".join(map(re.escape, message.split("..."))))
 
 
-@pytest.fixture(params=[False, True], ids=["inference", "training"])
+@pytest.fixture(params=["inference", "training", "watched"])
 def module(request):
-    """The two take different ways to the checks."""
-    return plain().requires_grad_(request.param)
+    """The three take different ways to the checks."""
+    with torch.overrides.BaseTorchFunctionMode() if request.param == "watched" else nullcontext():
+        yield plain().requires_grad_(request.param != "inference")
 
 
 GRU_CASES = [
