@@ -1,0 +1,42 @@
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from gru_codegen.cli import main
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Runs a command line in an empty folder. Text is split at spaces; paths are passed whole."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*parts):
+        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        monkeypatch.setattr(sys, "argv", ["gru-codegen", *words])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Result(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def edited(cli, tmp_path):
+    """Emits a small paired kernel and replaces one piece of its text."""
+
+    def emit(old, new):
+        folder = tmp_path / "my kernel 内核"
+        assert cli("emit --hidden 32 --schedule paired --out", folder).code == 0
+        kernel = folder / "gru_kernel.asc"
+        assert old in kernel.read_text()
+        kernel.write_text(kernel.read_text().replace(old, new, 1))
+        return folder
+
+    return emit

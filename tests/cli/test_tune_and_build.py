@@ -1,0 +1,34 @@
+import json
+import re
+import subprocess
+import sys
+
+import torch
+
+from gru_codegen import gru, load_config
+
+
+def test_tune_writes_its_fastest_tiling_for_emit_build_and_gru(cli):
+    result = cli("tune --hidden 32 --seq 24 --trials 3 --out tuned.toml")
+    assert result.code == 0
+    trials = re.findall(r"([\d.]+) us modelled  schedule (\w+)", result.out)
+    assert {schedule for _, schedule in trials} == {"vector", "paired", "split"}
+    assert "the planner's choice" in result.out
+
+    config = load_config("tuned.toml")
+    tuned = json.loads(cli("profile --json --seq 24 --config tuned.toml").out)
+    assert round(tuned["modelled_us"], 2) == min(float(us) for us, _ in trials)
+    assert "the config asks for it" in cli("emit --config tuned.toml").out
+    assert cli("build --config tuned.toml --target sim").code == 0
+
+    stock, x = torch.nn.GRU(32, 32).half().requires_grad_(False), torch.randn(4, 3, 32).half()
+    y, _ = gru(x, *([parameter] for parameter in stock.parameters()), config=config)
+    torch.testing.assert_close(y.double(), stock.double()(x.double())[0], atol=5e-4, rtol=0)
+
+
+def test_after_build_a_training_run_needs_no_compiler(cli, monkeypatch):
+    assert cli("build --hidden 7 --dtype fp32 --target sim --training").code == 0
+    assert "gru_fp32_h7_i7_backward" in cli("cache list").out
+    monkeypatch.setenv("GRU_CODEGEN_NO_COMPILE", "1")
+    script = "import torch, gru_codegen; gru_codegen.GRU(7, 7)(torch.ones(2, 3, 7))[0].sum().backward()"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

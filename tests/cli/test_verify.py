@@ -1,0 +1,40 @@
+import re
+
+from gru_codegen import cann_bench
+
+
+def test_prints_the_errors_of_each_output(cli):
+    result = cli("verify --hidden 32 --schedule paired --seq 5 --batch 3")
+    assert result.code == 0
+    assert "PASS  gru_fp16_h32_i32, T=5, B=3" in result.out
+    assert re.findall(r"^ +(\w+) +error .* MERE .* MARE", result.out, re.MULTILINE) == ["y", "hn"]
+
+
+def test_suite_counts_its_cases(cli, monkeypatch):
+    cases = cann_bench.cases()
+    monkeypatch.setattr(cann_bench, "cases", lambda: [cases[0], cases[19]])
+    result = cli("verify --suite cann-bench")
+    assert result.code == 0
+    assert result.out.endswith("2 of 2 cases passed\n")
+
+
+def test_a_harmless_edit_passes(cli, edited):
+    assert cli("verify --sources", edited("kLargestExponent = 20.0f", "kLargestExponent = 30.0f")).code == 0
+
+
+def test_an_edit_that_changes_the_result_fails(cli, edited):
+    result = cli("verify --sources", edited("Axpy(p.xn, p.xr, 2.0f", "Axpy(p.xn, p.xr, 2.1f"))
+    assert result.code == 1
+    assert "<- wrong" in result.out
+
+
+def test_an_edit_that_leaves_a_hazard_fails_with_its_line_and_buffer(cli, edited):
+    result = cli("verify --sources", edited("Handoff<HardEvent::MTE2_V>(kExchangeEvent + half);", ""))
+    assert result.code == 1
+    assert re.search(r"hazard: gru_kernel\.asc:\d+: .*product", result.err, re.DOTALL)
+
+
+def test_an_edit_that_does_not_compile_shows_the_compilers_words(cli, edited):
+    result = cli("verify --sources", edited("gates_.Update(", "gates_.Updaet("))
+    assert result.code == 1
+    assert "Updaet" in result.err

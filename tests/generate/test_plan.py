@@ -1,0 +1,88 @@
+import re
+from itertools import combinations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gru_codegen.errors import TilingError
+from gru_codegen.hardware import CAPACITY, SOCS
+from gru_codegen.kernel import Launch, load_kernel
+from gru_codegen.manifest import tiling_of
+from gru_codegen.plan import batch_class, make_plan
+from gru_codegen.variant import Sizes, Variant
+from tests.kernels.variants import variant
+
+
+@settings(max_examples=40)
+@given(
+    st.builds(
+        variant,
+        hidden=st.integers(1, 2048) | st.just(2048),
+        input=st.integers(1, 8192),
+        dtype=st.sampled_from(["fp32", "fp16", "bf16"]),
+        direction=st.sampled_from(["forward", "bidirectional"]),
+        layers=st.integers(1, 16),
+        soc=st.sampled_from(list(SOCS)),
+        cores=st.sampled_from([None, 8]),
+        backward=st.booleans(),
+    ),
+    st.integers(1, 5000),
+)
+def test_every_supported_size_has_a_plan_whose_buffers_fit_side_by_side(kernel, batch):
+    plan = make_plan(kernel, batch)
+    assert plan.team.split(batch).teams * plan.team.slices <= kernel.config.cores
+    assert all(buffer.offset + buffer.size <= CAPACITY[buffer.memory] for buffer in plan.buffers)
+    for first, second in combinations(plan.buffers, 2):
+        assert first.memory != second.memory or first.offset + first.size <= second.offset
+
+
+@pytest.mark.parametrize(
+    ("keys", "buffer", "memory"),
+    [
+        ({"hidden": 1024, "schedule": "paired"}, "l1Weights", "L1"),
+        ({"hidden": 256, "schedule": "paired", "rows": 128}, r"\w+", "UB"),
+        ({"hidden": 256, "schedule": "split", "units": 128, "tile_n": 384, "tile_k": 64}, "l0B", "L0B"),
+    ],
+)
+def test_a_tiling_that_does_not_fit_names_the_buffer_and_the_excess(keys, buffer, memory):
+    with pytest.raises(TilingError) as refusal:
+        make_plan(variant(**keys), 1)
+    pattern = rf"buffer '{buffer}' .* in {memory}: the tiling needs (\d+) of (\d+) bytes (\d+) too many"
+    needed, capacity, excess = map(int, re.search(pattern, str(refusal.value).replace(",", "")).groups())
+    assert (capacity, excess) == (CAPACITY[memory], needed - capacity)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"hidden": 70, "schedule": "vector"}, "6 too many"),
+        ({"hidden": 512, "schedule": "split", "units": 16}, "32 slices for 24 cores"),
+        ({"hidden": 64, "schedule": "paired", "units": 32}, "one core has all 64 hidden units"),
+        ({"hidden": 64, "schedule": "vector", "halves": 2}, "halves must be 1"),
+        ({"hidden": 64, "schedule": "paired", "rows": 16, "chunk_rows": 16}, "one step of a job has 32 rows"),
+    ],
+)
+def test_overrides_that_contradict_the_schedule(keys, cause):
+    with pytest.raises(TilingError, match=cause):
+        make_plan(variant(**keys), 1)
+
+
+@pytest.mark.parametrize(("hidden", "schedule"), [(32, "vector"), (128, "paired"), (1024, "split")])
+def test_the_schedule_follows_the_size_and_its_tiling_asks_for_the_same_plan(hidden, schedule):
+    plan = make_plan(variant(hidden=hidden), 1)
+    assert plan.team.schedule == schedule
+    again = make_plan(Variant(plan.variant.config.replace(tiling=tiling_of(plan.team, plan.cube))), 1)
+    assert (again.cube, again.buffers) == (plan.cube, plan.buffers)
+
+
+@pytest.mark.parametrize("keys", [{}, {"layers": 3}, {"layers": 3, "backward": True}])
+def test_workspace_grows_no_faster_than_the_outputs(keys):
+    kernel = variant(hidden=20, **keys)
+
+    def workspace(steps, batch):
+        return Launch(load_kernel(kernel, batch_class(300), "sim"), Sizes(steps, batch, steps * batch)).workspace_size
+
+    assert workspace(1000, 3000) <= 100 * workspace(100, 300)
+    assert workspace(1000, 300) <= 10 * workspace(100, 300)
+    assert (workspace(1000, 300) == workspace(100, 300)) is (keys == {})

@@ -1,0 +1,38 @@
+"""The committed samples under generated/."""
+
+import re
+import subprocess
+
+import pytest
+
+from gru_codegen import simulator
+from tests.samples import GENERATED, rendered_samples
+
+SAMPLES = {sources.manifest.name: sources for sources in rendered_samples()}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_is_fresh(name):
+    stored = {path.name: path.read_text() for path in (GENERATED / name).iterdir()}
+    assert stored == SAMPLES[name].texts(), "run `make samples`"
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_compiles_without_warnings(name):
+    flags = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-DASCEND_SIMULATOR", "-x", "c++"]
+    flags += ["-I", simulator.INCLUDE_DIR]
+    result = subprocess.run(["g++", *flags, *SAMPLES[name].manifest.units], cwd=GENERATED / name, capture_output=True)
+    assert (result.returncode, result.stderr.decode()) == (0, "")
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_kernel_does_not_know_of_the_simulator(name):
+    kernel = SAMPLES[name].files["gru_kernel.asc"]
+    assert set(re.findall(r"^#\s*(?:if|elif)\w* (\w+)", kernel, re.MULTILINE)) == {"__NPU_ARCH__"}
+    assert "ascend_sim" not in kernel.lower()
+
+
+def test_samples_show_every_schedule_and_dtype():
+    manifests = [sources.manifest for sources in SAMPLES.values()]
+    assert {manifest.tiling.schedule for manifest in manifests} == {"vector", "paired", "split"}
+    assert {manifest.config.dtype for manifest in manifests} == {"fp32", "fp16", "bf16"}
