@@ -1,0 +1,61 @@
+"""Draws one step of the `split` schedule, from the modelled trace that `profile --trace` writes."""
+
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from gru_codegen.config import GRUConfig, Tiling
+from gru_codegen.plan import make_plan
+from gru_codegen.profiling import profile
+from gru_codegen.render import render
+from gru_codegen.variant import Variant
+
+PICTURE = Path(__file__).parents[1] / "docs" / "timeline.svg"
+CONFIG = GRUConfig(hidden=256, tiling=Tiling(schedule="split", halves=1))
+STEPS, SHOWN_STEP = 24, 12
+LANES = {
+    ("AIC 0", "MTE2"): "cube core: h to L1",
+    ("AIC 0", "MTE1"): "cube core: L1 to L0",
+    ("AIC 0", "M"): "cube core: Mmad",
+    ("AIC 0", "FIX"): "cube core: product to GM",
+    ("AIV 0", "MTE2"): "vector core: loads",
+    ("AIV 0", "V"): "vector core: gates",
+    ("AIV 0", "MTE3"): "vector core: h and y to GM",
+}
+
+
+def lanes() -> dict[tuple[str, str], list[tuple[float, float]]]:
+    """Start and length of each instruction, by core and pipe."""
+    events = profile(render(make_plan(Variant(CONFIG), 1)), STEPS, 1, trace=True).timing.trace_events
+    names = {(each["pid"], each.get("tid")): each["args"]["name"] for each in events if each["ph"] == "M"}
+    found: dict[tuple[str, str], list[tuple[float, float]]] = {lane: [] for lane in LANES}
+    for each in events:
+        if each["ph"] == "X" and "Flag" not in each["name"] and "Barrier" not in each["name"]:
+            lane = names[each["pid"], None], names[each["pid"], each["tid"]]
+            found.get(lane, []).append((each["ts"], each["dur"]))
+    return found
+
+
+def main() -> None:
+    found = lanes()
+    # The last Fixpipes are the steps' products, one each. The picture runs from one's end to the next one's.
+    ends = [start + length for start, length in sorted(found["AIC 0", "FIX"])][-STEPS:]
+    first, last = ends[SHOWN_STEP], ends[SHOWN_STEP + 1]
+    order = sorted(LANES, key=lambda lane: lane[0], reverse=True)
+
+    figure = Figure(figsize=(10, 3), layout="constrained")
+    panel = figure.subplots()
+    for index, lane in enumerate(order):
+        spans = [(start - first, length) for start, length in found[lane] if first - length < start < last]
+        colour = "#2b6cb0" if lane[0] == "AIC 0" else "#2f855a"
+        panel.broken_barh(spans, (index - 0.35, 0.7), facecolor=colour, edgecolor="white", linewidth=0.3)
+    panel.set_yticks(range(len(order)), [f"{LANES[lane]} ({lane[1]})" for lane in order])
+    panel.set(xlim=(0, last - first), ylim=(len(order) - 0.5, -0.5), xlabel="modelled us")
+    panel.set_title("One modelled step of `split`: fp16, H=256, B=1, Ascend910B2", fontsize=10)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        figure.savefig(PICTURE, metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    main()
