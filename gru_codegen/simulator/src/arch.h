@@ -16,6 +16,7 @@ constexpr uint32_t kEventIds = 6;  // 6 and 7 are reserved
 constexpr uint32_t kFlagIds = 16;
 constexpr uint32_t kUserFlagIds = 11;  // SyncAll owns the next four
 constexpr uint32_t kFlagDepth = 15;
+constexpr uint32_t kHf32Bit = 46;  // of the control register, as is the next
 constexpr uint32_t kNoSaturationBit = 48;
 
 enum Memory : uint8_t { kUb, kL1, kL0A, kL0B, kL0C, kGm };

@@ -1,5 +1,7 @@
 #include "copies.h"
 
+#include <numeric>
+
 namespace ascend_sim {
 namespace {
 
@@ -13,6 +15,12 @@ pipe_t PipeOfCopy(const Operand& dst, const Operand& src) {
 
 uint32_t CopyAlignment(const Operand& operand) {
     return MemoryOf(operand) == kGm ? SizeOf(operand.type) : kBlockBytes;
+}
+
+// Whether some steps of one kind go exactly as far as some of the other. Neither stride is 0.
+bool Collide(Step a, Step b) {
+    const uint64_t meeting = std::lcm(a.stride, b.stride);
+    return meeting < a.count * a.stride && meeting < b.count * b.stride;
 }
 
 // Data in L1 goes only to the cube, so flushing it on the way in flushes the cube's operands.
@@ -182,6 +190,9 @@ void CopyNdToNz(Chip& chip, const Operand& dst, const Operand& src, const Ascend
     const Step dstMatrices{params.ndNum, uint64_t{params.dstNzMatrixStride} * size};
     if (params.ndNum > 1 && dstMatrices.stride % kBlockBytes != 0) {
         Fail(fault::kMisaligned, "dstNzMatrixStride is not a whole number of 32-byte blocks");
+    }
+    if (Collide(dstRows, dstStrips)) {
+        Fail(fault::kOverlap, "dstNzNStride and dstNzC0Stride put two blocks in one place");
     }
     const Place source = chip.Read(src, {rowBytes, srcRows, srcMatrices}, size);
     const Place target = chip.Write(dst, {kBlockBytes, dstRows, dstStrips, dstMatrices}, kBlockBytes);

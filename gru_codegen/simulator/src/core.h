@@ -41,7 +41,6 @@ struct Core {
     uint32_t clockBase = 0;  // the agent that entry 0 of a clock stands for
 
     uint64_t control = 0;
-    bool hf32 = true;
     bool initialised = false;
     bool drained = true;
     SiteId site = 0;  // of its latest call
@@ -56,6 +55,8 @@ struct Core {
     void Reset(const Identity& who, size_t clockWidth, bool withData);
 
     bool Saturates() const { return (control >> kNoSaturationBit & 1) == 0; }
+    bool UsesHf32() const { return (control >> kHf32Bit & 1) != 0; }
+    void SetHf32(bool enabled) { control = (control & ~(uint64_t{1} << kHf32Bit)) | uint64_t{enabled} << kHf32Bit; }
     const char* Kind() const { return identity.isCube ? "AIC" : "AIV"; }
     std::string Name() const { return Format("%s %u", Kind(), identity.blockIndex); }
 
@@ -111,8 +112,7 @@ struct Core {
 inline void Core::Reset(const Identity& who, size_t clockWidth, bool withData) {
     identity = who;
     // An earlier kernel may have left any mode behind, so start in the ones that do most harm.
-    control = 0;
-    hf32 = true;
+    control = uint64_t{1} << kHf32Bit;
     initialised = false;
     drained = true;
     lastSmallMmad = 0;

@@ -132,9 +132,13 @@ void Fixpipe(Chip& chip, const Operand& dst, const Operand& src, const AscendC::
     RequireWithin("nSize", params.nSize, 0, 4095);
     RequireWithin("mSize", params.mSize, 0, rowMajor ? 8192 : UINT16_MAX);
     RequireWithin("dstStride", params.dstStride, 1, UINT32_MAX);
-    RequireWithin("srcNdStride", params.srcNdStride, 0, 512);
+    RequireWithin("srcNdStride", params.srcNdStride, params.ndNum > 1, 512);
+    RequireWithin("dstNdStride", params.dstNdStride, params.ndNum > 1, UINT16_MAX);
     if (params.nSize % kFractalRows != 0 && !(rowMajor && chip.options.ragged_fixpipe)) {
         Fail(fault::kParameter, "nSize is %u, which is not a multiple of 16", params.nSize);
+    }
+    if (chip.options.hazards) {
+        chip.core->Drain(PIPE_FIX);  // the vendor's Fixpipe opens with a barrier on its pipe
     }
     const uint64_t matrices = rowMajor ? params.ndNum : 1;
     if (params.nSize == 0 || params.mSize == 0 || matrices == 0) {
@@ -151,6 +155,11 @@ void Fixpipe(Chip& chip, const Operand& dst, const Operand& src, const AscendC::
         rowMajor ? Shape(params.nSize * size, dstRows, dstMatrices) : Shape(params.mSize * dstRows.stride, dstStrips);
     const Place source = chip.Read(src, {params.mSize * kRowBytes, srcStrips, srcMatrices}, kRowBytes);
     const Place target = chip.Write(dst, dstShape, size);
+    // Counted from the start of the buffer, which the device's allocator aligns and the host's need not.
+    if (!rowMajor && target.offset % kBlockBytes != 0) {
+        Fail(fault::kMisaligned, "NZ output at %s is not aligned to 32 bytes",
+             chip.memory.Describe(*target.space, target.offset).c_str());
+    }
     if (!chip.Issue()) {
         return;
     }

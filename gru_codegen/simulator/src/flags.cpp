@@ -140,8 +140,13 @@ void CrossCoreFlags::SetWithin(uint32_t ids, uint32_t mode, pipe_t pipe, uint32_
     if (sender.sets == channel.started) {
         ++channel.started;
         round.arrived = 0;
+        round.pipe = pipe;
         round.sites.clear();
         round.clock.assign(core.clocks[PIPE_S].size(), 0);
+    }
+    if (pipe != round.pipe) {
+        Fail(fault::kIllegal, "cores that set a flag together must use one pipe, but another used PIPE_%s",
+             kPipeNames[round.pipe]);
     }
     if (chip_.options.hazards) {
         RequireUnambiguous(channel, sender, pipe, id);

@@ -30,6 +30,7 @@ private:
 
     struct Round {
         uint32_t arrived = 0;
+        pipe_t pipe = PIPE_S;
         std::vector<SiteId> sites;
         Clock clock;
     };

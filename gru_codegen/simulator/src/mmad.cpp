@@ -104,7 +104,7 @@ private:
         const uint32_t count = lines * c0_;
         Widen(values, fractal.Data(), type_, count);
         std::fill(values + count, values + kFractalRows * c0_, 0.0f);
-        if (type_ == DataType::kFloat && core.hf32) {
+        if (type_ == DataType::kFloat && core.UsesHf32()) {
             for (uint32_t i = 0; i < count; ++i) {
                 const uint32_t rounded = (BitCast<uint32_t>(values[i]) + 0x1000) & ~0x1fffu;  // to 10 bits of mantissa
                 values[i] = values[i] == values[i] ? BitCast<float>(rounded) : values[i];
@@ -201,7 +201,8 @@ void Mmad(Chip& chip, const Operand& c, const Operand& a, const Operand& b, cons
     }
     Product product(params, a.type);
     product.Declare(chip, c, a, b);
-    instruction.work = a.type != DataType::kFloat ? Work::kMmad16 : chip.core->hf32 ? Work::kMmadHf32 : Work::kMmad32;
+    const Work onFloats = chip.core->UsesHf32() ? Work::kMmadHf32 : Work::kMmad32;
+    instruction.work = a.type == DataType::kFloat ? onFloats : Work::kMmad16;
     instruction.amount = product.FractalProducts();
     instruction.selfOrdering = (params.m / kFractalRows) * (params.n / kFractalRows) >= kSelfOrderingFractals;
     chip.Issue();

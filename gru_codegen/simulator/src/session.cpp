@@ -38,7 +38,7 @@ public:
     Identity Identify() override { return chip.core->identity; }
     void InitSocState() override { chip.core->initialised = true; }
     uint64_t& ControlRegister() override { return chip.core->control; }
-    void SetHf32(bool enabled) override { chip.core->hf32 = enabled; }
+    void SetHf32(bool enabled) override { chip.core->SetHf32(enabled); }
     void ReadScalar(void* value, const Operand& src, Site site) override {
         ascend_sim::ReadScalar(chip, value, src, site);
     }
