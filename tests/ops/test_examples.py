@@ -1,0 +1,21 @@
+"""The programs in examples/."""
+
+import pytest
+import torch
+
+from examples import stream, train
+from tests.ops.models import Operators
+
+
+def test_the_loss_curve_follows_that_of_the_stock_gru():
+    with Operators() as seen:
+        stock, ours = train.main()
+    assert seen.names.count("gru_codegen.gru_backward") == len(ours)
+    assert ours == pytest.approx(stock, rel=1e-3)
+    assert ours[-1] < ours[0] / 10
+
+
+def test_streaming_drifts_only_with_a_16_bit_state():
+    drifts = stream.main()
+    assert drifts[torch.float32] == 0
+    assert drifts[torch.bfloat16] > 0.01
