@@ -1,7 +1,9 @@
 """Turns a plan into source text. Writes nothing."""
 
+import json
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -65,6 +67,7 @@ def template_context(plan: Plan) -> dict[str, Any]:
     parameters = [f"GM_ADDR {_parameter(argument)}" for argument in arguments]
     return {
         "plan": plan,
+        "kernel_name": _kernel_name(plan),
         "team": plan.team,
         "cube": plan.cube,
         "variant": variant,
@@ -96,6 +99,13 @@ def _environment() -> Environment:
     )
     environment.filters.update(ctype=_C_TYPES.__getitem__, camel=_camel, shapes=_shapes)
     return environment
+
+
+def _kernel_name(plan: Plan) -> str:
+    """One process may load several tilings of a variant, and CANN's runtime is told each kernel's name."""
+    team, cube = plan.team, plan.cube
+    numbers = json.dumps([team.units, team.halves, team.rows, astuple(cube)])
+    return f"{plan.variant.name}_{team.schedule}_{fingerprint(numbers.encode())[:6]}"
 
 
 def _camel(name: str) -> str:

@@ -28,7 +28,8 @@ def test_compiles_without_warnings(name):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_kernel_does_not_know_of_the_simulator(name):
     kernel = SAMPLES[name].files["gru_kernel.asc"]
-    assert set(re.findall(r"^#\s*(?:if|elif)\w* (\w+)", kernel, re.MULTILINE)) == {"__NPU_ARCH__"}
+    conditions = set(re.findall(r"^#\s*(?:if|elif)\w* (\w+)", kernel, re.MULTILINE))
+    assert conditions - {"__schedmode__", "__is_identifier"} == {"__NPU_ARCH__"}
     assert "ascend_sim" not in kernel.lower()
 
 
