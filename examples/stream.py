@@ -27,7 +27,7 @@ def drift(frames, state_dtype):
 
 def main(device="cpu"):
     torch.manual_seed(0)
-    frames = torch.rand(200, 1, 6).to(device, torch.bfloat16)
+    frames = torch.rand(600, 1, 6).to(device, torch.bfloat16)
     drifts = {state_dtype: drift(frames, state_dtype) for state_dtype in (torch.bfloat16, torch.float32)}
     for state_dtype, largest in drifts.items():
         print(f"state in {state_dtype}: streaming is off by up to {largest:.4f}")
