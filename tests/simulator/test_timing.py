@@ -95,7 +95,8 @@ def test_a_round_trip_takes_two_hops(hop):
 
 def test_a_flag_waits_until_a_fixpipe_is_visible():
     added = work_ns("flag_after_fixpipe", 1) - work_ns("flag_after_fixpipe", 0)
-    assert added == approx(C["fixpipe_min_ns"] + C["fixpipe_visible_ns"])
+    own_barrier = C["issue_cycles"] * CYCLE_NS
+    assert added == approx(own_barrier + C["fixpipe_min_ns"] + C["fixpipe_visible_ns"])
 
 
 def test_launches_add_up():

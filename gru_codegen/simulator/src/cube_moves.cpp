@@ -137,8 +137,12 @@ void Fixpipe(Chip& chip, const Operand& dst, const Operand& src, const AscendC::
     if (params.nSize % kFractalRows != 0 && !(rowMajor && chip.options.ragged_fixpipe)) {
         Fail(fault::kParameter, "nSize is %u, which is not a multiple of 16", params.nSize);
     }
+    // The vendor's Fixpipe opens with a barrier on its pipe.
     if (chip.options.hazards) {
-        chip.core->Drain(PIPE_FIX);  // the vendor's Fixpipe opens with a barrier on its pipe
+        chip.core->Drain(PIPE_FIX);
+    }
+    if (chip.timing) {
+        chip.timing->Barrier(*chip.core, PIPE_FIX);
     }
     const uint64_t matrices = rowMajor ? params.ndNum : 1;
     if (params.nSize == 0 || params.mSize == 0 || matrices == 0) {
