@@ -17,7 +17,7 @@ from gru_codegen.verify.accuracy import Verdict
 from gru_codegen.verify.inputs import DROPOUT, Sample, make_sample
 from gru_codegen.verify.reference import reference, stepped_from
 
-_CALM_STEPS = 16
+CALM_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def verify_case(case: Case, seed: int = 0, bench: Bench | None = None) -> list[V
     exact = reference(sample)
     outputs = run_sample(sample, exact, bench or Bench())
     if case.chaotic:
-        y, calm = outputs["y"].view(case.steps, case.batch, -1), _CALM_STEPS * case.batch
+        y, calm = outputs["y"].view(case.steps, case.batch, -1), CALM_STEPS * case.batch
         stepped = stepped_from(sample, y)
         (start,) = _verdicts(sample, {"y": outputs["y"][:calm]}, {"y": exact["y"][:calm]})
         return [
