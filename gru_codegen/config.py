@@ -55,6 +55,8 @@ class Tiling(BaseModel):
     """Batch rows that one vector core holds, per half."""
     halves: Annotated[Count, Field(le=2)] | None = None
     """2 overlaps the matmul of one half of the rows with the gates of the other."""
+    wavefront: bool | None = None
+    """Run the layers of a one-way GRU side by side, each a few steps behind the one below."""
     tile_n: Fractals | None = None
     """Columns of one block of the recurrent matmul."""
     tile_k: Fractals | None = None

@@ -84,7 +84,7 @@ class Kernel:
             cause = next((known.name for known in Status if known == status), status)
             raise LaunchError(
                 f"{self.manifest.name} returned GRU_{cause} for {problem.steps} steps, a batch of "
-                f"{problem.batch} and {problem.cores} cores; it needs {self.manifest.slices} or more cores"
+                f"{problem.batch} and {problem.cores} cores; it needs {self.manifest.least_cores} or more cores"
             )
 
 

@@ -34,7 +34,7 @@ class Manifest(BaseModel):
     tiling: Tiling
     """What the planner chose. As a config's tiling, it gives the same team and recurrent tiles again."""
     reason: str
-    slices: int
+    least_cores: int
     """The fewest cube cores that a launch needs."""
     workspace: Workspace
     buffers: tuple[Region, ...]
@@ -58,6 +58,7 @@ def tiling_of(team: Team, cube: CubeTiling) -> Tiling:
         units=team.units,
         rows=team.rows,
         halves=team.halves,
+        wavefront=team.wavefront if team.variant.can_form_wavefront else None,
         tile_n=product.n if product else None,
         tile_k=product.k if product else None,
         chunk_rows=None if team.variant.features.backward else cube.matmul.m,

@@ -44,7 +44,7 @@ def render(plan: Plan) -> Sources:
         planned_batch=plan.batch,
         tiling=tiling_of(plan.team, plan.cube),
         reason=plan.reason,
-        slices=plan.team.slices,
+        least_cores=plan.team.least_cores,
         workspace=plan.workspace,
         buffers=tuple(Region(each.name, each.memory, each.offset, each.size) for each in plan.buffers),
         arguments=variant.arguments(),
@@ -104,7 +104,7 @@ def _environment() -> Environment:
 def _kernel_name(plan: Plan) -> str:
     """One process may load several tilings of a variant, and CANN's runtime is told each kernel's name."""
     team, cube = plan.team, plan.cube
-    numbers = json.dumps([team.units, team.halves, team.rows, astuple(cube)])
+    numbers = json.dumps([team.units, team.halves, team.rows, team.wavefront, astuple(cube)])
     return f"{plan.variant.name}_{team.schedule}_{fingerprint(numbers.encode())[:6]}"
 
 

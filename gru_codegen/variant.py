@@ -100,6 +100,11 @@ class Variant:
         return tiling
 
     @property
+    def can_form_wavefront(self) -> bool:
+        """A bidirectional layer needs all of the one below, and so does a backward pass."""
+        return self.config.layers > 1 and self.config.directions == 1 and not self.features.backward
+
+    @property
     def element_bytes(self) -> int:
         return DTYPE_BYTES[self.config.dtype]
 

@@ -31,7 +31,7 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     if (!IsValid(problem)) {
         return GRU_BAD_SHAPE;
     }
-    const int64_t maxTeams = problem.cores / static_cast<int64_t>(kSlices);
+    const int64_t maxTeams = problem.cores / static_cast<int64_t>(kLayers * kSlices);  // for each layer
     if (maxTeams < 1) {
         return GRU_TOO_FEW_CORES;
     }
@@ -41,12 +41,12 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     const int64_t rounds = DivideUp(kDirections * DivideUp(problem.batch, shares * kMaxRows), maxTeams);
     const int64_t rowsPerVector = DivideUp(problem.batch, shares * (rounds * maxTeams / kDirections));
     const int64_t jobs = kDirections * DivideUp(problem.batch, shares * rowsPerVector);
-    const int64_t teams = Least(maxTeams, jobs);
+    const int64_t teams = kLayers * Least(maxTeams, jobs);
 
     tiling.steps = problem.steps;
     tiling.batch = problem.batch;
     tiling.tokens = problem.tokens;
-    tiling.rounds = DivideUp(jobs, teams);
+    tiling.rounds = DivideUp(kLayers * jobs, teams);
     tiling.teams = static_cast<uint32_t>(teams);
     tiling.rowsPerVector = static_cast<uint32_t>(rowsPerVector);
     tiling.teamAreaOffset = teams * kSlices * kBytesPerBlock;

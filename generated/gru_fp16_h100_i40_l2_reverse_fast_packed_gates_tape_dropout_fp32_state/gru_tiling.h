@@ -11,9 +11,10 @@ namespace gru_fp16_h100_i40_l2_reverse_fast_packed_gates_tape_dropout_fp32_state
 
 // A block is a cube core with its two vector cores. A team of blocks runs a job: one direction of some batch rows.
 constexpr uint32_t kDirections = 1;
-constexpr uint32_t kSlices = 1;  // blocks in a team, each with a slice of the hidden units
+constexpr uint32_t kSlices = 7;  // blocks in a team, each with a slice of the hidden units
+constexpr uint32_t kLayers = 2;  // each has teams of its own, and they all run side by side
 constexpr uint32_t kHalves = 2;  // groups of a job's rows that take turns on the cube
-constexpr uint32_t kMaxRows = 1;  // batch rows of each half that one vector core can hold
+constexpr uint32_t kMaxRows = 4;  // batch rows of each half that one vector core can hold
 
 struct GruTiling {
     int64_t steps;
@@ -29,8 +30,8 @@ struct GruTiling {
 };
 
 // Workspace bytes.
-constexpr uint64_t kBytesPerBlock = 177664;
-constexpr uint64_t kBytesPerTeam = 2048;
+constexpr uint64_t kBytesPerBlock = 9216;
+constexpr uint64_t kBytesPerTeam = 7168;
 constexpr uint64_t kBytesPerToken = 0;
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling);

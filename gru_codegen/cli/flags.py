@@ -58,6 +58,7 @@ class VariantFlags:
     units: Annotated[int | None, _tile("Hidden units per cube core, a multiple of 16.")] = None
     rows: Annotated[int | None, _tile("Batch rows per vector core and half.")] = None
     halves: Annotated[int | None, _tile("2 overlaps one half's matmul with the other's gates.")] = None
+    wavefront: Annotated[bool | None, _tile("Run one-way layers side by side.")] = None
     tile_n: Annotated[int | None, _tile("Columns of a block of the recurrent matmul.")] = None
     tile_k: Annotated[int | None, _tile("Depth of that block.")] = None
     chunk_rows: Annotated[int | None, _tile("Steps x rows that are projected at a time.")] = None

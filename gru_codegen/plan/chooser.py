@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
 from gru_codegen.config import MAX_ROWS
 from gru_codegen.errors import ConfigError, TilingError
@@ -74,13 +75,13 @@ def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:
 def _search(variant: Variant, batch: int) -> tuple[list[Candidate], dict[str, TilingError]]:
     found: list[Candidate] = []
     refusals: dict[str, TilingError] = {}
-    for schedule in SCHEDULES.values():
-        if variant.tiling.schedule not in (None, schedule.name):
+    for schedule, wavefront in product(SCHEDULES.values(), (False, True)):
+        if variant.tiling.schedule not in (None, schedule.name) or variant.tiling.wavefront not in (None, wavefront):
             continue
         try:
-            shapes = list(_team_shapes(schedule, variant))
+            shapes = list(_team_shapes(schedule, variant, wavefront=wavefront))
         except TilingError as refusal:
-            refusals[schedule.name] = refusal
+            refusals.setdefault(schedule.name, refusal)
             continue
         for shape in shapes:
             try:
@@ -90,15 +91,28 @@ def _search(variant: Variant, batch: int) -> tuple[list[Candidate], dict[str, Ti
     return sorted(found, key=lambda candidate: candidate.step_ns), refusals
 
 
-def _team_shapes(schedule: Schedule, variant: Variant) -> Iterator[Team]:
-    tiling, units = variant.tiling, schedule.units(variant)
+def _cores_per_layer(schedule: Schedule, variant: Variant, *, wavefront: bool) -> int:
+    cores, layers = variant.config.cores, variant.config.layers
+    if not wavefront:
+        return cores
+    if not schedule.has_wavefront:
+        raise TilingError("it has no wavefront")
+    if not variant.can_form_wavefront:
+        raise TilingError("a wavefront needs two or more one-way layers")
+    if cores < layers:
+        raise TilingError(f"a wavefront needs a core for each of {layers} layers, and there are {cores}")
+    return cores // layers
+
+
+def _team_shapes(schedule: Schedule, variant: Variant, *, wavefront: bool) -> Iterator[Team]:
+    tiling, units = variant.tiling, schedule.units(variant, _cores_per_layer(schedule, variant, wavefront=wavefront))
     if tiling.units and min(tiling.units, variant.padded_hidden) not in units:
         raise TilingError(f"one core has all {variant.config.hidden} hidden units, but units is {tiling.units}")
     if tiling.halves and tiling.halves not in schedule.halves:
         raise TilingError(f"halves must be {schedule.halves[0]}, got {tiling.halves}")
     for width in units:
         for halves in [tiling.halves] if tiling.halves else schedule.halves:
-            yield Team(variant, schedule.name, width, halves, rows=1)
+            yield Team(variant, schedule.name, width, halves, rows=1, wavefront=wavefront)
 
 
 def _with_rows(shape: Team, batch: int) -> Team:

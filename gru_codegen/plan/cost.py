@@ -14,6 +14,8 @@ _COST = constant_values()
 _TYPICAL_STEPS = 64
 # The mean wait between two dependent vector instructions.
 _STAGE_CYCLES = (_COST["add_fixed_cycles"] + _COST["exp_fixed_cycles"]) / 2 + 4
+# The timing model charges a strided copy by its bytes, but the vendor's figures show that short rows cost more.
+_SHORTEST_ROW_BYTES = 128
 
 
 class _Work(NamedTuple):
@@ -50,7 +52,7 @@ def _cycle_ns(team: Team) -> float:
     return 1000 / SOCS[team.variant.config.soc].clock_mhz
 
 
-def _transfer_ns(path: str, size: float, readers: int = 1, copies: int = 1) -> float:
+def _transfer_ns(path: str, size: float, readers: float = 1, copies: int = 1) -> float:
     """How long copies of `size` bytes in all hold their pipe, if `readers` cores want the same bytes."""
     rate = min(_COST[f"{path}_bytes_per_ns"], _COST["same_address_bytes_per_ns"] / readers)
     return max(copies * _COST["copy_interval_ns"], size / rate)
@@ -68,15 +70,22 @@ def _block(team: Team, tile: Tile, load: float, load_latency: float) -> _Pipelin
     )
 
 
+def _paid_depth(team: Team, tile: Tile) -> int:
+    return max(tile.k, _SHORTEST_ROW_BYTES // team.variant.element_bytes)
+
+
 def _weight_readers(team: Team, split: RowSplit) -> int:
     return divide_up(split.teams, team.variant.config.directions)
 
 
-def _weights_ns(team: Team, split: RowSplit, elements: float) -> float:
+def _l2_ns(team: Team, split: RowSplit, size: float) -> float:
     """All blocks load at once, so together they are also bound by L2."""
+    return size * split.teams * team.least_cores / _COST["l2_cube_bytes_per_ns"]
+
+
+def _weights_ns(team: Team, split: RowSplit, elements: float) -> float:
     size = elements * team.variant.element_bytes
-    shared = size * split.teams * team.slices / _COST["l2_cube_bytes_per_ns"]
-    return max(_transfer_ns("nd2nz", size, _weight_readers(team, split)), shared)
+    return max(_transfer_ns("nd2nz", size, _weight_readers(team, split)), _l2_ns(team, split, size))
 
 
 def _operand_ns(team: Team, rows: int, copies: int) -> tuple[float, float]:
@@ -98,9 +107,14 @@ def _product_ns(team: Team, cube: CubeTiling, split: RowSplit) -> tuple[float, f
     whole, blocks = team.product, cube.product_blocks
     tiles = divide_up(whole.n, cube.product.n)
     tile = Tile(2 * split.rows * team.variant.terms, whole.n // tiles, whole.k * tiles // blocks)
-    operand = max(_operand_ns(team, split.rows, cube.operand_copies)[1] * tiles / blocks, _COST["copy_interval_ns"])
+    operand = max(
+        _operand_ns(team, split.rows, cube.operand_copies)[1] * tiles / blocks,
+        _l2_ns(team, split, tile.m * tile.k * team.variant.element_bytes),
+        _COST["copy_interval_ns"],
+    )
     kept = _block(team, tile, operand, _COST["gm_to_l1_latency_ns"])
-    streamed = _block(team, tile, operand + _weights_ns(team, split, tile.n * tile.k), _COST["nd2nz_latency_ns"])
+    weights = _weights_ns(team, split, tile.n * _paid_depth(team, tile))
+    streamed = _block(team, tile, operand + weights, _COST["nd2nz_latency_ns"])
     busy = cube.resident_blocks * kept.period(team, cube.stages)
     busy += (blocks - cube.resident_blocks) * streamed.period(team, cube.stages)
     store = max(_COST["fixpipe_min_ns"], tile.m * tile.n * 4 / _COST["fixpipe_bytes_per_ns"])
@@ -113,19 +127,28 @@ def _product_ns(team: Team, cube: CubeTiling, split: RowSplit) -> tuple[float, f
     return max(busy, tiles * store), max(latency, tiles * store)
 
 
+def _chunk_steps(team: Team, cube: CubeTiling, split: RowSplit) -> int:
+    job_rows = team.job_rows if team.wavefront else 2 * team.halves * split.rows
+    return min(cube.matmul.m // job_rows, _TYPICAL_STEPS)
+
+
 def _projection_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int) -> tuple[float, float, float]:
-    """Blocks per step, the time of each, and what a run of them takes beyond that."""
+    """Pieces of work per step, the time of each, and what a run of them takes beyond that."""
     variant, matmul, job_rows = team.variant, cube.matmul, 2 * team.halves * split.rows
-    width, steps = variant.input_widths[layer], min(matmul.m // job_rows, _TYPICAL_STEPS)
+    width, steps = variant.input_widths[layer], _chunk_steps(team, cube, split)
     tiles, depth_blocks = divide_up(3 * team.units, matmul.n), divide_up(width, matmul.k)
     tile = Tile(steps * job_rows, 3 * team.units // tiles, divide_up(width, depth_blocks))
-    size, copies = tile.m * tile.k * variant.element_bytes, min(steps, job_rows) if split.teams > 1 else 1
-    load = _transfer_ns("nd2nz", size, team.slices, copies) + _weights_ns(team, split, tile.n * tile.k)
+    depth = _paid_depth(team, tile)
+    size, copies = tile.m * depth * variant.element_bytes, min(steps, job_rows) if split.teams > 1 else 1
+    # Slices start at different depths, which shortens their queue at each address.
+    readers = (3 * team.slices + max(team.slices / depth_blocks, 1)) / 4
+    load = _transfer_ns("nd2nz", size, readers, copies) + _weights_ns(team, split, tile.n * depth)
     block = _block(team, tile, load, _COST["nd2nz_latency_ns"] + _COST["l2_miss_latency_ns"])
     store = tile.m * tile.n * 4 / _COST["fixpipe_bytes_per_ns"]
     period = block.period(team, cube.stages) + store / depth_blocks
     blocks = tiles * depth_blocks * (variant.terms if layer else 1)
-    return blocks / steps, period, block.latency() - block.period(team, cube.stages)
+    together = depth_blocks if cube.shared_sums else 1
+    return blocks / together / steps, period * together, block.latency() - block.period(team, cube.stages)
 
 
 def _gradient_tiles_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int) -> float:
@@ -138,26 +161,35 @@ def _gradient_tiles_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int
     return period * products / (tile.m * tile.n * tile.k * variant.config.cores)
 
 
+def _layer_ns(
+    team: Team, cube: CubeTiling, split: RowSplit, layer: int, step: float, cube_busy: float
+) -> tuple[float, float]:
+    """A layer's time per step with its large matmuls, and the time of what must come before its first step."""
+    if team.variant.features.backward:
+        return step + _gradient_tiles_ns(team, cube, split, layer), 0
+    blocks, period, lead = _projection_ns(team, cube, split, layer)
+    first_chunk = blocks * period * _chunk_steps(team, cube, split)
+    if not team.on_cube:
+        return max(step, blocks * period), first_chunk
+    # Blocks follow a step in whole numbers, and the next product queues behind them.
+    whole, extra = divmod(blocks, 1)
+    fewer = max(step, cube_busy + lead + whole * period) if whole else step
+    return (1 - extra) * fewer + extra * max(step, cube_busy + lead + (whole + 1) * period), first_chunk
+
+
 def _beside_projection(team: Team, cube: CubeTiling, split: RowSplit, step: float, cube_busy: float) -> float:
     """The time per step of all layers and rounds, if a step alone takes `step` and holds the cube for `cube_busy`."""
-    variant, total = team.variant, 0.0
-    start = _weights_ns(team, split, 3 * team.units * variant.padded_hidden) * (1 if team.on_cube else 2)
-    for layer, count in ((0, 1), (1, variant.config.layers - 1))[: variant.config.layers]:
-        if variant.features.backward:
-            total += count * (step + start / _TYPICAL_STEPS + _gradient_tiles_ns(team, cube, split, layer))
-            continue
-        blocks, period, lead = _projection_ns(team, cube, split, layer)
-        first_chunk = blocks * period * min(cube.matmul.m // (2 * team.halves * split.rows), _TYPICAL_STEPS)
-        if team.on_cube:
-            # Blocks follow a step in whole numbers, and the next product queues behind them.
-            whole, extra = divmod(blocks, 1)
-            fewer = max(step, cube_busy + lead + whole * period) if whole else step
-            steady = (1 - extra) * fewer + extra * max(step, cube_busy + lead + (whole + 1) * period)
-        else:
-            steady = max(step, blocks * period)
-        total += count * (steady + (start + first_chunk) / _TYPICAL_STEPS)
-    launch = _COST["launch_per_core_ns"] * 2 * split.teams * team.slices
-    return split.rounds * total + launch / _TYPICAL_STEPS
+    variant, layers = team.variant, team.variant.config.layers
+    weights = _weights_ns(team, split, 3 * team.units * variant.padded_hidden) * (1 if team.on_cube else 2)
+    first, *upper = (_layer_ns(team, cube, split, layer, step, cube_busy) for layer in range(min(layers, 2)))
+    steady, starts = zip(first, *upper * (layers - 1), strict=True)
+    if team.wavefront:
+        lag = 2 * _chunk_steps(team, cube, split) + 1
+        total = max(steady) * (_TYPICAL_STEPS + (layers - 1) * lag) + weights + sum(starts)
+    else:
+        total = sum(steady) * _TYPICAL_STEPS + layers * weights + sum(starts)
+    launch = _COST["launch_per_core_ns"] * 2 * split.teams * team.least_cores
+    return float(split.rounds * total + launch) / _TYPICAL_STEPS
 
 
 def _gates(team: Team) -> tuple[_Work, _Work]:
@@ -188,7 +220,7 @@ def vector_step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
 def cube_step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
     on_chain, beside = (work.ns(team, split.rows) for work in _gates(team))
     busy, latency = _product_ns(team, cube, split)
-    barrier = _COST["barrier_ns"] if team.slices > 1 else 0
+    barrier = _COST["barrier_ns"] if team.step_barrier else 0
     planes = team.product.n // team.units * team.variant.terms
     receive = _transfer_ns("gm_to_ub", planes * split.rows * team.units * 4, copies=min(planes, split.rows))
     send = _operand_ns(team, split.rows, cube.operand_copies)[0] + _COST["ub_to_gm_latency_ns"]

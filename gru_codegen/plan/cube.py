@@ -1,6 +1,7 @@
 """The ways to block a cube core's matmuls, and the buffers that each way needs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from gru_codegen.errors import TilingError
@@ -9,7 +10,6 @@ from gru_codegen.plan.layout import FRACTAL, Buffer, CubeTiling, Team, Tile, div
 from gru_codegen.variant import Variant
 
 MAX_CHUNK_ROWS = 512
-_HALF_L0C = CAPACITY["L0C"] // 2
 _L0_SLOT = CAPACITY["L0A"] // 2
 # L1 slots and the bytes of one operand in each, from the deepest pipeline to the one that leaves most to W_hh.
 _STAGINGS = ((4, 32 * KIB), (3, 32 * KIB), (4, 16 * KIB), (3, 16 * KIB), (2, 16 * KIB))
@@ -26,30 +26,33 @@ def _even(total: int, most: int) -> int:
 def _widths(m: int, n: int, element: int, sum_bytes: int) -> list[int]:
     """A few block widths for an [m][n] result, widest first."""
     most = min(sum_bytes // (4 * m), _L0_SLOT // (FRACTAL * element))
-    return list(islice(dict.fromkeys(_even(n, most >> halved) for halved in range(6)), 2))
+    return list(islice(dict.fromkeys(_even(n, most >> halved) for halved in range(6)), 3))
 
 
 def _deepest(m: int, n: int, k: int, element: int, left_bytes: int, right_bytes: int) -> Tile:
     return Tile(m, n, _even(k, min(left_bytes // (m * element), right_bytes // (n * element))))
 
 
-def _product_tiles(team: Team, stage_bytes: int) -> list[Tile]:
+def _product_tiles(team: Team, stage_bytes: int, sum_bytes: int) -> list[Tile]:
     variant, whole = team.variant, team.product
     tiling, m = variant.tiling, round_up(whole.m, FRACTAL)
-    widths = [min(tiling.tile_n, whole.n)] if tiling.tile_n else _widths(m, whole.n, variant.element_bytes, _HALF_L0C)
+    widths = [min(tiling.tile_n, whole.n)] if tiling.tile_n else _widths(m, whole.n, variant.element_bytes, sum_bytes)
     if tiling.tile_k:
         return [Tile(m, n, min(tiling.tile_k, whole.k)) for n in widths]
     return [_deepest(m, n, whole.k, variant.element_bytes, stage_bytes, _L0_SLOT) for n in widths]
 
 
 def _projection_tiles(team: Team, stage_bytes: int, sum_bytes: int) -> list[Tile]:
-    variant, least = team.variant, round_up(team.job_rows, FRACTAL)
+    variant = team.variant
     chosen, element = variant.tiling.chunk_rows, variant.element_bytes
     if chosen and chosen < team.job_rows:
         raise TilingError(f"chunk_rows is {chosen}, but one step of a job has {team.job_rows} rows")
+    # Each layer of a wavefront trails by two chunks, so short ones pay.
+    usual = (16, 32, 64, 128) if team.wavefront else (64, 128, 192, 256)
+    chunks = {round_up(max(rows // team.job_rows, 1) * team.job_rows, FRACTAL) for rows in usual}
     return [
         _deepest(m, n, max(variant.input_widths), element, stage_bytes, stage_bytes)
-        for m in ([chosen] if chosen else sorted({max(least, rows) for rows in (64, 128, 256)}))
+        for m in ([chosen] if chosen else sorted(chunks))
         for n in _widths(m, 3 * team.units, element, sum_bytes)
     ]
 
@@ -87,7 +90,7 @@ def _with_residents(team: Team, cube: CubeTiling, product: Tile, *, all_resident
     blocks = divide_up(whole.n, product.n) * divide_up(whole.k, product.k)
 
     def keeping(resident: int) -> CubeTiling:
-        return CubeTiling(product, blocks, resident, cube.matmul, cube.token_depth, cube.stages, cube.operand_copies)
+        return replace(cube, product=product, product_blocks=blocks, resident_blocks=resident)
 
     def room_beside(tiling: CubeTiling) -> int:
         free = CAPACITY["L1"] - tiling.stages * sum(_stage_elements(team, tiling)) * element
@@ -100,21 +103,27 @@ def _with_residents(team: Team, cube: CubeTiling, product: Tile, *, all_resident
 
 def cube_tilings(team: Team, operand_copies: int, *, all_resident: bool) -> Iterator[CubeTiling]:
     """Tilings worth costing. Some may not fit."""
-    for stages, stage_bytes in _STAGINGS:
-        for product in _product_tiles(team, stage_bytes) if team.on_cube else [None]:
-            if team.variant.features.backward:
+    backward, l0c = team.variant.features.backward, CAPACITY["L0C"]
+    may_share = team.on_cube and not backward and team.product.m * team.product.n * 4 > l0c // 4
+    for stages, stage_bytes, shared in ((*staging, shared) for staging in _STAGINGS for shared in {False, may_share}):
+        for product in _product_tiles(team, stage_bytes, l0c if shared else l0c // 2) if team.on_cube else [None]:
+            if backward:
                 matmuls = [_gradient_tile(team.variant, stage_bytes)]
             else:
-                sum_bytes = CAPACITY["L0C"] - (product.m * product.n * 4 if product else 0)
+                sum_bytes = l0c - (product.m * product.n * 4 if product and not shared else 0)
                 matmuls = [(tile, 0) for tile in _projection_tiles(team, stage_bytes, sum_bytes)]
             for matmul, token_depth in matmuls:
-                cube = CubeTiling(None, 0, 0, matmul, token_depth, stages, operand_copies)
+                cube = CubeTiling(None, 0, 0, matmul, token_depth, stages, operand_copies, shared)
                 yield _with_residents(team, cube, product, all_resident=all_resident) if product else cube
 
 
 def _sum_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
     """Where there is room, a second slot lets one sum leave while the next grows. The serial chain's comes first."""
     matmul, product = cube.matmul.m * cube.matmul.n, cube.product.m * cube.product.n if cube.product else 0
+    if cube.shared_sums:
+        size = max(matmul, product)
+        yield Buffer("l0C", "L0C", "fp32", 2 if size * 8 <= CAPACITY["L0C"] else 1, size, "a tile of either matmul")
+        return
     spare = CAPACITY["L0C"] // 4 - matmul - product
     if cube.product:
         slots = 2 if cube.product.n < team.product.n and product <= spare else 1

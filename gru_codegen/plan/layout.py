@@ -64,6 +64,7 @@ class RowSplit:
     """How one launch shares its batch out. The emitted tiling source computes the same at run time."""
 
     teams: int
+    """For one layer."""
     rounds: int
     rows: int
 
@@ -79,10 +80,25 @@ class Team:
     halves: int
     rows: int
     """The most batch rows of one half on one vector core."""
+    wavefront: bool = False
+    """Each layer has teams of its own, which run a few steps behind those of the layer below."""
 
     @property
     def slices(self) -> int:
         return divide_up(self.variant.config.hidden, self.units)
+
+    @property
+    def layers_abreast(self) -> int:
+        return self.variant.config.layers if self.wavefront else 1
+
+    @property
+    def least_cores(self) -> int:
+        return self.slices * self.layers_abreast
+
+    @property
+    def step_barrier(self) -> bool:
+        """Whether all cube cores meet at each step."""
+        return self.least_cores > 1
 
     @property
     def on_cube(self) -> bool:
@@ -113,7 +129,7 @@ class Team:
 
     def split(self, batch: int) -> RowSplit:
         config, shares = self.variant.config, 2 * self.halves
-        most_teams = config.cores // self.slices
+        most_teams = config.cores // self.least_cores
         rounds = divide_up(config.directions * divide_up(batch, self.job_rows), most_teams)
         rows = divide_up(batch, shares * (rounds * most_teams // config.directions))
         jobs = config.directions * divide_up(batch, shares * rows)
@@ -137,6 +153,8 @@ class CubeTiling:
     stages: int
     operand_copies: int
     """How many times the recurrent operand is stored, so that few cube cores read any one address."""
+    shared_sums: bool = False
+    """Both matmuls have all of L0C, so the projection does only whole tiles between steps."""
 
 
 @dataclass(frozen=True)
@@ -159,4 +177,4 @@ class Plan:
     def all_core_barrier(self) -> bool:
         config = self.variant.config
         layers_meet = config.layers > 1 and config.directions > 1
-        return self.team.slices > 1 or layers_meet or self.variant.features.backward
+        return self.team.step_barrier or layers_meet or self.variant.features.backward

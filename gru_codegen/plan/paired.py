@@ -6,8 +6,9 @@ from gru_codegen.plan.schedule import Schedule
 SCHEDULE = Schedule(
     name="paired",
     summary="each cube core keeps all of W_hh in L1, and takes turns with its two vector cores",
-    units=lambda variant: [variant.padded_hidden],
+    units=lambda variant, _cores: [variant.padded_hidden],
     halves=(1, 2),
+    has_wavefront=False,
     keeps_weights=True,
     step_ns=cost.cube_step_ns,
 )

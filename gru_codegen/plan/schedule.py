@@ -13,9 +13,10 @@ class Schedule:
     name: ScheduleName
     summary: str
     """For the head of the kernel."""
-    units: Callable[[Variant], Sequence[int]]
-    """The slice widths worth trying. Raises TilingError if the schedule cannot serve the variant."""
+    units: Callable[[Variant, int], Sequence[int]]
+    """The slice widths worth trying on so many cores. Raises TilingError if the schedule cannot serve the variant."""
     halves: Sequence[int]
+    has_wavefront: bool
     keeps_weights: bool
     """All of W_hh has to stay on chip."""
     step_ns: Callable[[Team, CubeTiling, RowSplit], float]

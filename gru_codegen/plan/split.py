@@ -7,8 +7,8 @@ from gru_codegen.plan.schedule import Schedule
 from gru_codegen.variant import Variant
 
 
-def _units(variant: Variant) -> list[int]:
-    hidden, cores, chosen = variant.config.hidden, variant.config.cores, variant.tiling.units
+def _units(variant: Variant, cores: int) -> list[int]:
+    hidden, chosen = variant.config.hidden, variant.tiling.units
     if chosen:
         slices = divide_up(hidden, chosen)
         if slices > cores:
@@ -24,6 +24,7 @@ SCHEDULE = Schedule(
     summary="each cube core keeps a slice of W_hh, and all of them meet at one barrier per step",
     units=_units,
     halves=(1, 2),
+    has_wavefront=True,
     keeps_weights=False,
     step_ns=cost.cube_step_ns,
 )

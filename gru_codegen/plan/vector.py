@@ -7,7 +7,7 @@ from gru_codegen.plan.schedule import Schedule
 from gru_codegen.variant import Variant
 
 
-def _units(variant: Variant) -> list[int]:
+def _units(variant: Variant, _cores: int) -> list[int]:
     hidden, tiling = variant.config.hidden, variant.tiling
     if hidden > LANES:
         raise TilingError(
@@ -24,6 +24,7 @@ SCHEDULE = Schedule(
     summary="each vector core keeps all of W_hh in UB, and runs a few batch rows on its own",
     units=_units,
     halves=(1,),
+    has_wavefront=False,
     keeps_weights=True,
     step_ns=cost.vector_step_ns,
 )

@@ -35,7 +35,7 @@ def test_a_folder_saved_on_windows_reads_like_a_clean_one(folder):
     ("change", "cause"),
     [
         ({"format": 2}, "format 2, from a newer gru_codegen"),
-        ({"slices": "some"}, "slices"),
+        ({"least_cores": "some"}, "least_cores"),
         ({"files": {"../gru_api.h": ""}}, "not a plain file name"),
         ({"files": {"gone.h": ""}}, "cannot read .*gone.h"),
     ],

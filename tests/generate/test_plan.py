@@ -31,7 +31,7 @@ from tests.kernels.variants import variant
 )
 def test_every_supported_size_has_a_plan_whose_buffers_fit_side_by_side(kernel, batch):
     plan = make_plan(kernel, batch)
-    assert plan.team.split(batch).teams * plan.team.slices <= kernel.config.cores
+    assert plan.team.split(batch).teams * plan.team.least_cores <= kernel.config.cores
     assert all(buffer.offset + buffer.size <= CAPACITY[buffer.memory] for buffer in plan.buffers)
     for first, second in combinations(plan.buffers, 2):
         assert first.memory != second.memory or first.offset + first.size <= second.offset
