@@ -96,13 +96,13 @@ class Variant:
         """The config's tiling. Its block sizes describe the forward matmuls, so a backward kernel picks its own."""
         tiling = self.config.tiling
         if self.features.backward:
-            return Tiling(schedule=tiling.schedule, units=tiling.units, rows=tiling.rows, halves=tiling.halves)
+            return Tiling(**tiling.model_dump(include={"schedule", "units", "rows", "halves", "wavefront"}))
         return tiling
 
     @property
     def can_form_wavefront(self) -> bool:
-        """A bidirectional layer needs all of the one below, and so does a backward pass."""
-        return self.config.layers > 1 and self.config.directions == 1 and not self.features.backward
+        """A bidirectional layer needs all of the one below."""
+        return self.config.layers > 1 and self.config.directions == 1
 
     @property
     def element_bytes(self) -> int:

@@ -14,7 +14,7 @@ GENERATED = Path(__file__).parents[1] / "generated"
 SAMPLES = [
     (Variant(GRUConfig(hidden=256)), 1),
     (Variant(GRUConfig(hidden=32, input=64, dtype="fp32", batch_first=True)), 1),
-    (Variant(GRUConfig(hidden=128, dtype="bf16", layers=2, direction="bidirectional")), 256),
+    (Variant(GRUConfig(hidden=128, dtype="bf16", layers=2, direction="bidirectional")), 64),
     (
         Variant(
             GRUConfig(hidden=100, input=40, layers=2, direction="reverse", precision="fast"),
@@ -22,7 +22,7 @@ SAMPLES = [
         ),
         1,
     ),
-    (Variant(GRUConfig(hidden=1024, dtype="bf16", bias=False), Features(backward=True)), 64),
+    (Variant(GRUConfig(hidden=512, dtype="bf16", layers=3, bias=False), Features(backward=True)), 1),
     (Variant(GRUConfig(hidden=24, dtype="fp32", layers=2), Features(packed=True, dropout=True, backward=True)), 1),
 ]
 

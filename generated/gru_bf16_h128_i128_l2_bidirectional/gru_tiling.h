@@ -11,9 +11,9 @@ namespace gru_bf16_h128_i128_l2_bidirectional {
 
 // A block is a cube core with its two vector cores. A team of blocks runs a job: one direction of some batch rows.
 constexpr uint32_t kDirections = 2;
-constexpr uint32_t kSlices = 3;  // blocks in a team, each with a slice of the hidden units
-constexpr uint32_t kHalves = 2;  // groups of a job's rows that take turns on the cube
-constexpr uint32_t kMaxRows = 16;  // batch rows of each half that one vector core can hold
+constexpr uint32_t kSlices = 1;  // blocks in a team, each with a slice of the hidden units
+constexpr uint32_t kHalves = 1;  // groups of a job's rows that take turns on the cube
+constexpr uint32_t kMaxRows = 3;  // batch rows of each half that one vector core can hold
 
 struct GruTiling {
     int64_t steps;
@@ -28,8 +28,8 @@ struct GruTiling {
 };
 
 // Workspace bytes.
-constexpr uint64_t kBytesPerBlock = 516096;
-constexpr uint64_t kBytesPerTeam = 65536;
+constexpr uint64_t kBytesPerBlock = 804864;
+constexpr uint64_t kBytesPerTeam = 6144;
 constexpr uint64_t kBytesPerToken = 1024;
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling);

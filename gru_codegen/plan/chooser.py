@@ -10,7 +10,7 @@ from gru_codegen.config import MAX_ROWS
 from gru_codegen.errors import ConfigError, TilingError
 from gru_codegen.plan import paired, split, vector
 from gru_codegen.plan.cost import operand_copies
-from gru_codegen.plan.cube import MAX_CHUNK_ROWS, cube_buffers, cube_tilings
+from gru_codegen.plan.cube import cube_buffers, cube_tilings, most_job_rows
 from gru_codegen.plan.layout import CubeTiling, Plan, Team
 from gru_codegen.plan.memory import place
 from gru_codegen.plan.schedule import Schedule
@@ -122,7 +122,7 @@ def _with_rows(shape: Team, batch: int) -> Team:
     if tiling.rows and variant.features in (Features(), Features(packed=True)):
         team = replace(shape, rows=tiling.rows)
     else:
-        by_chunk = (tiling.chunk_rows or MAX_CHUNK_ROWS) // shape.job_rows
+        by_chunk = most_job_rows(shape) // shape.job_rows
         choices = range(2, min(tiling.rows or MAX_ROWS, by_chunk) + 1)
         most = 1 + bisect_left(choices, True, key=lambda rows: not _fits(replace(shape, rows=rows)))
         team = replace(shape, rows=most)

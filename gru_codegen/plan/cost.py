@@ -6,7 +6,7 @@ They use the timing model's constants, but they are formulas. `profile` times th
 from typing import NamedTuple
 
 from gru_codegen.hardware import SOCS
-from gru_codegen.plan.layout import FRACTAL, LANES, CubeTiling, RowSplit, Team, Tile, divide_up, round_up
+from gru_codegen.plan.layout import FRACTAL, LANES, CubeTiling, RowSplit, Team, Tile, divide_up, projection_of, round_up
 from gru_codegen.timing_constants import constant_values
 
 _COST = constant_values()
@@ -127,17 +127,20 @@ def _product_ns(team: Team, cube: CubeTiling, split: RowSplit) -> tuple[float, f
     return max(busy, tiles * store), max(latency, tiles * store)
 
 
-def _chunk_steps(team: Team, cube: CubeTiling, split: RowSplit) -> int:
+def _chunk_steps(team: Team, chunk: Tile, split: RowSplit) -> int:
     job_rows = team.job_rows if team.wavefront else 2 * team.halves * split.rows
-    return min(cube.matmul.m // job_rows, _TYPICAL_STEPS)
+    return min(chunk.m // job_rows, _TYPICAL_STEPS)
 
 
-def _projection_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int) -> tuple[float, float, float]:
+def _projection_ns(
+    team: Team, cube: CubeTiling, chunk: Tile, split: RowSplit, layer: int
+) -> tuple[float, float, float]:
     """Pieces of work per step, the time of each, and what a run of them takes beyond that."""
-    variant, matmul, job_rows = team.variant, cube.matmul, 2 * team.halves * split.rows
-    width, steps = variant.input_widths[layer], _chunk_steps(team, cube, split)
-    tiles, depth_blocks = divide_up(3 * team.units, matmul.n), divide_up(width, matmul.k)
-    tile = Tile(steps * job_rows, 3 * team.units // tiles, divide_up(width, depth_blocks))
+    variant, job_rows, steps = team.variant, 2 * team.halves * split.rows, _chunk_steps(team, chunk, split)
+    backward = variant.features.backward
+    columns, width = (team.units, team.product.k) if backward else (3 * team.units, variant.input_widths[layer])
+    tiles, depth_blocks = divide_up(columns, chunk.n), divide_up(width, chunk.k)
+    tile = Tile(steps * job_rows, columns // tiles, divide_up(width, depth_blocks))
     depth = _paid_depth(team, tile)
     size, copies = tile.m * depth * variant.element_bytes, min(steps, job_rows) if split.teams > 1 else 1
     # Slices start at different depths, which shortens their queue at each address.
@@ -151,24 +154,24 @@ def _projection_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int) ->
     return blocks / together / steps, period * together, block.latency() - block.period(team, cube.stages)
 
 
-def _gradient_tiles_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int) -> float:
+def _gradient_tiles_ns(team: Team, cube: CubeTiling, split: RowSplit, width: int) -> float:
     """A step's share of dx and dW, which all cores compute once the recurrence is done."""
     variant, tile = team.variant, cube.matmul
     load = _transfer_ns("nd2nz", (tile.m + tile.n) * tile.k * variant.element_bytes)
     period = _block(team, tile, load, _COST["nd2nz_latency_ns"]).period(team, cube.stages)
     tokens = split.teams * 2 * team.halves * split.rows
-    products = tokens * 3 * variant.padded_hidden * (2 * variant.input_widths[layer] + variant.padded_hidden)
+    products = tokens * 3 * variant.padded_hidden * (2 * width + variant.padded_hidden)
     return period * products / (tile.m * tile.n * tile.k * variant.config.cores)
 
 
 def _layer_ns(
     team: Team, cube: CubeTiling, split: RowSplit, layer: int, step: float, cube_busy: float
 ) -> tuple[float, float]:
-    """A layer's time per step with its large matmuls, and the time of what must come before its first step."""
-    if team.variant.features.backward:
-        return step + _gradient_tiles_ns(team, cube, split, layer), 0
-    blocks, period, lead = _projection_ns(team, cube, split, layer)
-    first_chunk = blocks * period * _chunk_steps(team, cube, split)
+    """A layer's time per step with its projection, and the time of what must come before its first step."""
+    if not (chunk := projection_of(team, cube)):
+        return step, 0
+    blocks, period, lead = _projection_ns(team, cube, chunk, split, layer)
+    first_chunk = blocks * period * _chunk_steps(team, chunk, split)
     if not team.on_cube:
         return max(step, blocks * period), first_chunk
     # Blocks follow a step in whole numbers, and the next product queues behind them.
@@ -183,11 +186,13 @@ def _beside_projection(team: Team, cube: CubeTiling, split: RowSplit, step: floa
     weights = _weights_ns(team, split, 3 * team.units * variant.padded_hidden) * (1 if team.on_cube else 2)
     first, *upper = (_layer_ns(team, cube, split, layer, step, cube_busy) for layer in range(min(layers, 2)))
     steady, starts = zip(first, *upper * (layers - 1), strict=True)
-    if team.wavefront:
-        lag = 2 * _chunk_steps(team, cube, split) + 1
+    if team.wavefront and (chunk := projection_of(team, cube)):
+        lag = 2 * _chunk_steps(team, chunk, split) + 1
         total = max(steady) * (_TYPICAL_STEPS + (layers - 1) * lag) + weights + sum(starts)
     else:
         total = sum(steady) * _TYPICAL_STEPS + layers * weights + sum(starts)
+    if variant.features.backward:
+        total += _TYPICAL_STEPS * sum(_gradient_tiles_ns(team, cube, split, width) for width in variant.input_widths)
     launch = _COST["launch_per_core_ns"] * 2 * split.teams * team.least_cores
     return float(split.rounds * total + launch) / _TYPICAL_STEPS
 

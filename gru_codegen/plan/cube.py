@@ -1,6 +1,6 @@
 """The ways to block a cube core's matmuls, and the buffers that each way needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,10 +9,10 @@ from gru_codegen.hardware import CAPACITY, KIB
 from gru_codegen.plan.layout import FRACTAL, Buffer, CubeTiling, Team, Tile, divide_up, round_up
 from gru_codegen.variant import Variant
 
-MAX_CHUNK_ROWS = 512
+_MAX_CHUNK_ROWS = 512
 _L0_SLOT = CAPACITY["L0A"] // 2
 # L1 slots and the bytes of one operand in each, from the deepest pipeline to the one that leaves most to W_hh.
-_STAGINGS = ((4, 32 * KIB), (3, 32 * KIB), (4, 16 * KIB), (3, 16 * KIB), (2, 16 * KIB))
+_STAGINGS = ((4, 32 * KIB), (4, 16 * KIB), (3, 32 * KIB), (3, 16 * KIB), (2, 16 * KIB))
 _GRADIENT_TILE = 128
 _MAX_TOKEN_DEPTH = 512
 
@@ -33,13 +33,19 @@ def _deepest(m: int, n: int, k: int, element: int, left_bytes: int, right_bytes:
     return Tile(m, n, _even(k, min(left_bytes // (m * element), right_bytes // (n * element))))
 
 
+def _until_as_deep(tiles: list[Tile]) -> list[Tile]:
+    """Of tiles that get narrower, the first two, and others only while narrowing lets them be deeper."""
+    return [tile for index, tile in enumerate(tiles) if index < 2 or tile.k > tiles[index - 1].k]
+
+
 def _product_tiles(team: Team, stage_bytes: int, sum_bytes: int) -> list[Tile]:
     variant, whole = team.variant, team.product
     tiling, m = variant.tiling, round_up(whole.m, FRACTAL)
     widths = [min(tiling.tile_n, whole.n)] if tiling.tile_n else _widths(m, whole.n, variant.element_bytes, sum_bytes)
     if tiling.tile_k:
         return [Tile(m, n, min(tiling.tile_k, whole.k)) for n in widths]
-    return [_deepest(m, n, whole.k, variant.element_bytes, stage_bytes, _L0_SLOT) for n in widths]
+    tiles = [_deepest(m, n, whole.k, variant.element_bytes, stage_bytes, _L0_SLOT) for n in widths]
+    return _until_as_deep(tiles)
 
 
 def _projection_tiles(team: Team, stage_bytes: int, sum_bytes: int) -> list[Tile]:
@@ -50,11 +56,11 @@ def _projection_tiles(team: Team, stage_bytes: int, sum_bytes: int) -> list[Tile
     # Each layer of a wavefront trails by two chunks, so short ones pay.
     usual = (16, 32, 64, 128) if team.wavefront else (64, 128, 192, 256)
     chunks = {round_up(max(rows // team.job_rows, 1) * team.job_rows, FRACTAL) for rows in usual}
-    return [
-        _deepest(m, n, max(variant.input_widths), element, stage_bytes, stage_bytes)
-        for m in ([chosen] if chosen else sorted(chunks))
-        for n in _widths(m, 3 * team.units, element, sum_bytes)
-    ]
+    depth, found = max(variant.input_widths), []
+    for m in [chosen] if chosen else sorted(chunks):
+        widths = _widths(m, 3 * team.units, element, sum_bytes)
+        found += _until_as_deep([_deepest(m, n, depth, element, stage_bytes, stage_bytes) for n in widths])
+    return found
 
 
 def _gradient_tile(variant: Variant, stage_bytes: int) -> tuple[Tile, int]:
@@ -64,6 +70,13 @@ def _gradient_tile(variant: Variant, stage_bytes: int) -> tuple[Tile, int]:
     depth = stage_bytes // (max(n, min(_GRADIENT_TILE, hidden)) * element) // FRACTAL * FRACTAL
     tile = _deepest(_GRADIENT_TILE, n, 3 * hidden, element, stage_bytes, stage_bytes)
     return tile, min(depth, _MAX_TOKEN_DEPTH)
+
+
+def most_job_rows(team: Team) -> int:
+    """One step of a job must fit in a chunk."""
+    if team.wavefront and team.variant.features.backward:
+        return _GRADIENT_TILE
+    return team.variant.tiling.chunk_rows or _MAX_CHUNK_ROWS
 
 
 def weight_tiles(variant: Variant, tile: Tile) -> int:
@@ -101,20 +114,29 @@ def _with_residents(team: Team, cube: CubeTiling, product: Tile, *, all_resident
     return keeping(room_beside(keeping(0)))
 
 
+def _stagings(team: Team) -> Sequence[tuple[int, int]]:
+    """A shallower pipeline is worth trying only if it makes room for W_hh."""
+    weights = team.product.n * team.product.k * team.variant.element_bytes if team.on_cube else 0
+    return _STAGINGS if weights > CAPACITY["L1"] // 2 else _STAGINGS[:2]
+
+
+def _matmul_tiles(team: Team, stage_bytes: int, sum_bytes: int) -> list[tuple[Tile, int]]:
+    if team.variant.features.backward:
+        return [_gradient_tile(team.variant, stage_bytes)]
+    return [(tile, 0) for tile in _projection_tiles(team, stage_bytes, sum_bytes)]
+
+
 def cube_tilings(team: Team, operand_copies: int, *, all_resident: bool) -> Iterator[CubeTiling]:
     """Tilings worth costing. Some may not fit."""
-    backward, l0c = team.variant.features.backward, CAPACITY["L0C"]
-    may_share = team.on_cube and not backward and team.product.m * team.product.n * 4 > l0c // 4
-    for stages, stage_bytes, shared in ((*staging, shared) for staging in _STAGINGS for shared in {False, may_share}):
-        for product in _product_tiles(team, stage_bytes, l0c if shared else l0c // 2) if team.on_cube else [None]:
-            if backward:
-                matmuls = [_gradient_tile(team.variant, stage_bytes)]
-            else:
-                sum_bytes = l0c - (product.m * product.n * 4 if product and not shared else 0)
-                matmuls = [(tile, 0) for tile in _projection_tiles(team, stage_bytes, sum_bytes)]
-            for matmul, token_depth in matmuls:
-                cube = CubeTiling(None, 0, 0, matmul, token_depth, stages, operand_copies, shared)
-                yield _with_residents(team, cube, product, all_resident=all_resident) if product else cube
+    l0c = CAPACITY["L0C"]
+    may_share = team.on_cube and not team.variant.features.backward and team.product.m * team.product.n * 4 > l0c // 2
+    for stages, stage_bytes in _stagings(team):
+        for shared in (False, True) if may_share else (False,):
+            for product in _product_tiles(team, stage_bytes, l0c if shared else l0c // 2) if team.on_cube else [None]:
+                taken = product.m * product.n * 4 if product and not shared else 0
+                for matmul, token_depth in _matmul_tiles(team, stage_bytes, l0c - taken):
+                    cube = CubeTiling(None, 0, 0, matmul, token_depth, stages, operand_copies, shared)
+                    yield _with_residents(team, cube, product, all_resident=all_resident) if product else cube
 
 
 def _sum_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:

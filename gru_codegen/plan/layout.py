@@ -157,6 +157,14 @@ class CubeTiling:
     """Both matmuls have all of L0C, so the projection does only whole tiles between steps."""
 
 
+def projection_of(team: Team, cube: CubeTiling) -> Tile | None:
+    """A block of the matmul that runs ahead of the recurrence. A backward kernel has one only as a wavefront."""
+    if not team.variant.features.backward:
+        return cube.matmul
+    rows = min(round_up(2 * team.job_rows, FRACTAL), cube.matmul.m)
+    return Tile(rows, min(team.units, cube.matmul.n), cube.matmul.k) if team.wavefront else None
+
+
 @dataclass(frozen=True)
 class Plan:
     team: Team
@@ -172,6 +180,10 @@ class Plan:
     @property
     def variant(self) -> Variant:
         return self.team.variant
+
+    @property
+    def projection(self) -> Tile | None:
+        return projection_of(self.team, self.cube)
 
     @property
     def all_core_barrier(self) -> bool:

@@ -1,6 +1,6 @@
 """What a launch keeps in global memory."""
 
-from gru_codegen.plan.layout import CubeTiling, Team, Workspace, round_up
+from gru_codegen.plan.layout import CubeTiling, Team, Workspace, projection_of, round_up
 
 # Cores that touch the same line of this many bytes take turns.
 _LINE = 512
@@ -12,7 +12,10 @@ def workspace_of(team: Team, cube: CubeTiling) -> Workspace:
     if features.backward:
         slot = matmul.m * matmul.n * 4
         handed_down = variant.output_width * 4 if config.layers > 1 else 0
-        per_token = config.directions * 5 * variant.padded_hidden * element + handed_down
+        gate_gradients = 5 * variant.padded_hidden * element
+        per_token = config.directions * gate_gradients + handed_down
+        if chunk := projection_of(team, cube):
+            slot, per_token = max(slot, chunk.m * team.units * 4), config.layers * gate_gradients
     else:
         slot = variant.input_terms * matmul.m * 3 * team.units * 4
         # With a tape, the high term of each layer's output is one of the kernel's outputs.

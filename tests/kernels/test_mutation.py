@@ -34,6 +34,13 @@ FAMILIES = {
         (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, rows=1), [(20, 9), (4, 2)]),
         (variant(schedule="split", hidden=160, dtype="fp32", cores=2, halves=2, tile_n=48, **LONG_MATMULS), [(20, 16)]),
     ],
+    "wavefront": [
+        (variant(wavefront=True, hidden=20, layers=3, cores=6, units=16, rows=1, **EXTRAS), [(30, 5), (3, 2)]),
+    ],
+    "wavefront backward": [
+        (variant(wavefront=True, hidden=20, layers=3, cores=6, units=16, rows=1, **BACKWARD), [(30, 5)]),
+        (variant(wavefront=True, hidden=16, input=300, layers=2, backward=True), [(40, 30)]),
+    ],
     "vector backward": [
         (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=2, **BACKWARD), [(6, 9)]),
         (variant(schedule="vector", hidden=64, input=300, dtype="fp32", cores=1, backward=True), [(40, 9)]),

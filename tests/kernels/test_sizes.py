@@ -64,6 +64,26 @@ def test_steps_and_batch_around_a_chunk_a_job_and_a_round(schedule, soc):
         assert_right(kernel, 3, batch, seed=batch)
 
 
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize("keys", [{"direction": "reverse", "batch_first": True}, {"packed": True, "dropout": True}])
+def test_wavefront_around_the_steps_by_which_a_layer_trails(keys, backward):
+    kernel = variant(
+        hidden=40, layers=4, wavefront=True, cores=16, units=32, rows=2, halves=2, **keys, backward=backward
+    )
+    plan = make_plan(kernel, 1)
+    chunk = plan.projection.m // plan.team.job_rows
+    for steps in sorted({1, *around(chunk, 2 * chunk), 5 * chunk + 1} - {0}):
+        assert_right(kernel, steps, batch=3, seed=steps)
+    for batch in around(plan.team.job_rows, 2 * plan.team.job_rows):
+        assert_right(kernel, 2 * chunk + 2, batch, seed=batch)
+
+
+def test_both_matmuls_in_all_of_l0c():
+    kernel = variant(hidden=300, input=1000, schedule="split", cores=3, units=112, rows=20, halves=1, tile_n=336)
+    assert make_plan(kernel, 44).cube.shared_sums
+    assert_right(kernel, steps=7, batch=43)
+
+
 @pytest.mark.parametrize("tokens", [*around(128, 512), 1025])
 def test_tokens_around_the_tiles_of_the_gradients(tokens):
     assert_right(variant(hidden=20, input=130, backward=True), steps=tokens, batch=1)
