@@ -61,9 +61,9 @@ def _forward(team: Team) -> Iterator[Buffer]:
         yield Buffer("biasRow", "UB", "fp32", 1, 6 * team.units, "b_ih and b_hh")
         if dtype != "fp32":
             yield Buffer("rawBias", "UB", dtype, 1, 6 * team.units, "the same on their way in")
-    if team.on_cube and dtype != "fp32":
-        yield _planes(team, "terms", dtype, 1, variant.terms, "h, rounded")
-    if max(product_terms, variant.input_terms) == 2:
+    if team.on_cube and dtype != "fp32" and variant.terms == 1:
+        yield _planes(team, "terms", dtype, 1, 1, "h, rounded")
+    if not team.on_cube and variant.input_terms == 2:
         yield _planes(team, "scratch", "fp32", 1, 2, "for SplitTerms")
     yield _planes(team, "output", dtype, 1, variant.input_terms, "y on its way out")
     if variant.features.gates:
