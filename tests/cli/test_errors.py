@@ -11,7 +11,7 @@ import pytest
         ("emit", "give --hidden"),
         ("emit --hidden 0", "hidden: should be greater than or equal to 1, got 0"),
         ("emit --hidden 2049", "less than or equal to 2048, got 2049"),
-        ("emit --hidden many", "'many' is not a valid"),
+        ("emit --hidden many", "Invalid value for '--hidden'"),
         ("emit --hidden 8 --input 8193", "input: should be less than or equal to 8192"),
         ("emit --hidden 8 --layers 17", "layers: should be less than or equal to 16"),
         ("emit --hidden 8 --dtype int8", "dtype: should be 'fp32', 'fp16' or 'bf16', got 'int8'"),
