@@ -12,3 +12,4 @@ class Status(IntEnum):
     NULL_POINTER = 3
     WORKSPACE_TOO_SMALL = 4
     KERNEL_FAULT = 5
+    LAUNCH_REFUSED = 6

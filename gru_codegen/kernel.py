@@ -80,6 +80,10 @@ class Kernel:
         return status
 
     def check(self, status: int, problem: Problem) -> None:
+        if status == Status.LAUNCH_REFUSED:
+            raise LaunchError(
+                f"CANN's runtime refused to launch {self.manifest.name}; its log, in ~/ascend/log, says why"
+            )
         if status != Status.SUCCESS:
             cause = next((known.name for known in Status if known == status), status)
             raise LaunchError(

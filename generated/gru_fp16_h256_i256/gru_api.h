@@ -20,6 +20,7 @@ typedef enum {
     GRU_NULL_POINTER = 3,
     GRU_WORKSPACE_TOO_SMALL = 4,
     GRU_KERNEL_FAULT = 5,
+    GRU_LAUNCH_REFUSED = 6,
 } GruStatus;
 
 typedef struct {
@@ -48,6 +49,7 @@ GRU_EXPORT uint32_t gru_abi_version(void);
 GRU_EXPORT GruStatus gru_get_workspace_size(const GruProblem* problem, uint64_t* workspace_size);
 
 // Queues the kernel and returns. The workspace is 32-byte aligned and need not be initialised.
+// The stream's context must be current on the calling thread.
 GRU_EXPORT GruStatus gru_launch(const GruProblem* problem, const GruTensors* tensors, void* workspace,
                                 uint64_t workspace_size, void* stream);
 

@@ -1,7 +1,9 @@
 """Runs the compiler in a private folder, and explains a failure."""
 
+import re
 import shlex
 import subprocess
+import warnings
 from pathlib import Path
 
 from gru_codegen.errors import BuildError
@@ -11,6 +13,7 @@ from gru_codegen.jit.toolchain import Toolchain
 
 _ELF_MAGIC = b"\x7fELF"
 _EXCERPT_LINES = 20
+_OWN_WARNING = re.compile(r'warning: (?:#warning )?"(.*)"')
 
 
 def compile_in(folder: Path, request: BuildRequest, target: Target, toolchain: Toolchain) -> None:
@@ -40,6 +43,9 @@ def compile_in(folder: Path, request: BuildRequest, target: Target, toolchain: T
             f"sources: {sources}\n"
             f"log: {log}"
         )
+    # A source's own #warning is meant for its user, who would never open the log of a build that worked.
+    for message in set(_OWN_WARNING.findall(log.read_text(encoding="utf-8", errors="replace"))):
+        warnings.warn(f"{request.name}: {message}", RuntimeWarning, stacklevel=1)
 
 
 def _failure(status: int, library: Path) -> str | None:

@@ -94,6 +94,7 @@ class Runner:
             self._launches[soc.name, cores] = launch
         plain = [None if tensor is None else npu.plain(tensor) for tensor in inputs]
         outputs = [output and npu.empty(*output, device) for output in self._outputs]
+        # Allocating also makes the device's context current on a new thread, which the launch needs.
         workspace = npu.empty((launch.workspace_size,), torch.uint8, device)
         addresses, start = _addresses(plain + outputs), workspace.data_ptr()
         # Reading the stream submits torch's queued operators, so no torch call may come between it and the launch.

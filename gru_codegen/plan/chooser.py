@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
+from statistics import geometric_mean
 
 from gru_codegen.config import MAX_ROWS
 from gru_codegen.errors import ConfigError, TilingError
@@ -21,6 +23,9 @@ from gru_codegen.variant import Features, Variant
 SCHEDULES = {schedule.name: schedule for schedule in (vector.SCHEDULE, paired.SCHEDULE, split.SCHEDULE)}
 # Any plan runs any batch. These few sizes bound the builds per config; the last also stands for all above it.
 BATCH_CLASSES = (16, 64, 256, 1024)
+_LARGE_BATCHES = (320, 400, 512, 640, 800, 1024, 1280, 1600, 2048)
+# Candidates within this factor of the best get a second look.
+_CLOSE = 1.3
 
 
 @dataclass(frozen=True)
@@ -54,10 +59,28 @@ def rank_candidates(variant: Variant, batch: int) -> list[Candidate]:
 @lru_cache(maxsize=256)
 def _plan_for_class(variant: Variant, batch: int) -> Plan:
     ranked = rank_candidates(variant, batch)
+    if batch == BATCH_CLASSES[-1]:
+        ranked = _ranked_for_large_batches(ranked, batch)
     team, cube = ranked[0].team, ranked[0].cube
     buffers = place([*cube_buffers(team, cube), *vector_buffers(team)])
     summary = SCHEDULES[team.schedule].summary
     return Plan(team, cube, buffers, workspace_of(team, cube), summary, batch, _reason(variant, batch, ranked))
+
+
+def _ranked_for_large_batches(ranked: list[Candidate], batch: int) -> list[Candidate]:
+    """The last class is so wide that one batch size is a poor judge, and rows to spare may save a round."""
+    close = [candidate for candidate in ranked if candidate.step_ns < _CLOSE * ranked[0].step_ns]
+    for team in [candidate.team for candidate in close]:
+        if (roomy := _with_most_rows(team)) != team and not team.variant.tiling.rows:
+            with suppress(TilingError):
+                close.append(_best_tiling(SCHEDULES[team.schedule], roomy, batch))
+
+    def over_the_class(candidate: Candidate) -> Candidate:
+        team, estimate = candidate.team, SCHEDULES[candidate.team.schedule].step_ns
+        mean = geometric_mean(estimate(team, candidate.cube, team.split(size)) for size in _LARGE_BATCHES)
+        return replace(candidate, step_ns=mean)
+
+    return sorted(map(over_the_class, dict.fromkeys(close + ranked)), key=lambda candidate: candidate.step_ns)
 
 
 def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:
@@ -65,7 +88,8 @@ def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:
     for candidate in ranked:
         best.setdefault(candidate.team.schedule, candidate.step_ns)
     estimates = ", ".join(f"{name} {ns / 1000:.2f}" for name, ns in best.items())
-    estimates = f"estimated us per step at batch {batch}: {estimates}"
+    sizes = f"{_LARGE_BATCHES[0]} to {_LARGE_BATCHES[-1]}" if batch == BATCH_CLASSES[-1] else batch
+    estimates = f"estimated us per step at batch {sizes}: {estimates}"
     if variant.tiling.schedule:
         return f"the config asks for it; {estimates}"
     left_out = [name for name in SCHEDULES if name not in best]
@@ -122,13 +146,15 @@ def _with_rows(shape: Team, batch: int) -> Team:
     if tiling.rows and variant.features in (Features(), Features(packed=True)):
         team = replace(shape, rows=tiling.rows)
     else:
-        by_chunk = most_job_rows(shape) // shape.job_rows
-        choices = range(2, min(tiling.rows or MAX_ROWS, by_chunk) + 1)
-        most = 1 + bisect_left(choices, True, key=lambda rows: not _fits(replace(shape, rows=rows)))
-        team = replace(shape, rows=most)
-        team = replace(shape, rows=team.split(batch).rows)
+        team = replace(shape, rows=_with_most_rows(shape).split(batch).rows)
     place(vector_buffers(team))
     return team
+
+
+def _with_most_rows(team: Team) -> Team:
+    by_chunk = most_job_rows(team) // (2 * team.halves)
+    choices = range(2, min(team.variant.tiling.rows or MAX_ROWS, by_chunk) + 1)
+    return replace(team, rows=1 + bisect_left(choices, True, key=lambda rows: not _fits(replace(team, rows=rows))))
 
 
 def _fits(team: Team) -> bool:

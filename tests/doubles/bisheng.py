@@ -30,7 +30,7 @@ def main(log, compiler, simulator_include, *arguments):
     if ARCH not in arguments:
         return f"bisheng: error: {ARCH} is missing"
 
-    command = [compiler, "-iquote.", f"-I{simulator_include}", "-fvisibility=hidden"]
+    command = [compiler, "-iquote.", f"-I{simulator_include}", f"-I{RUNTIME.parent}", "-fvisibility=hidden"]
     with tempfile.TemporaryDirectory() as folder:
         for argument in arguments:
             if argument.endswith(".asc"):

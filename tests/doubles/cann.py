@@ -49,7 +49,7 @@ class FakeCann:
 
 def _revision():
     """Changes with the fake's own headers, so that a cache kept between runs gives no stale library."""
-    files = [_DOUBLES / "bisheng.py", _DOUBLES / "fake_runtime.h", *sorted(SIMULATOR_INCLUDE.rglob("*.h"))]
+    files = [_DOUBLES / "bisheng.py", *sorted(_DOUBLES.rglob("*.h")), *sorted(SIMULATOR_INCLUDE.rglob("*.h"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "acl/acl.h"
 #include "ascend_sim.h"
 
 namespace fake_cann {
@@ -23,6 +24,10 @@ inline Hook FindHook() {
 // The hook records the launch and turns its stream into a simulator session. With no hook, the stream is one.
 template <typename Body>
 void Launch(void* stream, uint32_t blocks, Body body, ascend_sim::Site site = ascend_sim::Site::Here()) {
+    if (getenv("FAKE_CANN_REFUSE") != nullptr) {
+        lastFakeError = 1;
+        return;
+    }
     const Hook hook = FindHook();
     ascend_sim::Launch(hook ? hook(stream, blocks, false) : stream, blocks, ascend_sim::KernelKind::kMix, body, site);
     if (hook) {

@@ -30,10 +30,10 @@ target_link_libraries(statuses PRIVATE gru)
 
 def toolkit_with_acl(home):
     toolkit = FakeCann(home)
-    shutil.copytree(HERE / "fake_acl/acl", home / "include/acl")
-    sources = (HERE / "fake_acl/fake_acl.cpp", simulator.build_runtime())
+    shutil.copytree(HERE.parent / "doubles/acl", home / "include/acl")
+    sources = (HERE / "fake_acl.cpp", simulator.build_runtime())
     flags = ("-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", f"-I{simulator.INCLUDE_DIR}")
-    run("g++", *flags, *sources, "-o", home / "lib64/libascendcl.so")
+    run("g++", *flags, f"-I{home}/include", *sources, "-o", home / "lib64/libascendcl.so")
     return toolkit
 
 

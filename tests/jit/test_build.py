@@ -32,6 +32,11 @@ def test_loaded_libraries_do_not_share_their_tables(compiler):
     assert [table(1).answer(), table(2).answer()] == [1, 2]
 
 
+def test_a_warning_that_a_source_raises_reaches_the_user(compiler):
+    with pytest.warns(RuntimeWarning, match="^warned: no batch mode$"):
+        jit.build(request_for(prelude='#warning "no batch mode"', name="warned"), "sim")
+
+
 def test_a_second_load_is_the_same_library_and_needs_no_cache(compiler):
     first = jit.load(request_for(name="memoised"), "sim")
     jit.clear()

@@ -49,6 +49,15 @@ def test_a_call_is_one_launch_in_the_safe_order(fake_npu, case, watched):
     assert_identical(on_cpu(fake_npu, outputs), expected)
 
 
+def test_a_launch_that_the_runtime_refuses_is_an_error_and_the_next_works(fake_npu, case, monkeypatch):
+    module, x, expected = case
+    with monkeypatch.context() as patch:
+        patch.setenv("FAKE_CANN_REFUSE", "1")
+        with pytest.raises(LaunchError, match="refused to launch"):
+            module(x)
+    assert_identical(on_cpu(fake_npu, module(x)), expected)
+
+
 def test_a_launch_does_not_overtake_queued_operators(fake_npu, case):
     """https://github.com/huawei-csl/megagdn-pto/pull/17"""
     module, x = case[0], fake_npu.tensor(torch.zeros(3, 4, INPUT))
