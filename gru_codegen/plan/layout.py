@@ -106,6 +106,11 @@ class Team:
         return self.schedule != "vector"
 
     @property
+    def stages_tape(self) -> bool:
+        """A lone half waits for the cube anyway, so its tape can leave from the planes that the gates worked in."""
+        return self.variant.features.tape and not (self.on_cube and self.halves == 1)
+
+    @property
     def job_rows(self) -> int:
         return 2 * self.halves * self.rows
 

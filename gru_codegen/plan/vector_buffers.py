@@ -68,7 +68,7 @@ def _forward(team: Team) -> Iterator[Buffer]:
     yield _planes(team, "output", dtype, 1, variant.input_terms, "y on its way out")
     if variant.features.gates:
         yield _planes(team, "gates", dtype, len(GATE_NAMES), 1, "r, z, n and n_h on their way out")
-    if variant.features.tape:
+    if team.stages_tape:
         yield _planes(team, "tape", "fp32", 1, TAPE_PLANES, "on its way out")
 
 
