@@ -4,7 +4,7 @@ All of our Python runs, up to and including the array of addresses; only the cal
 torch_npu is replaced by stand-ins that do nothing, and CPU memory passes as the device's, so what torch_npu
 itself costs (its guard, limits, format queries, allocator and queue) is not in these figures and is unknown.
 
-    python benchmarks/host_time.py
+    python -m benchmarks.host_time
 """
 
 import argparse
