@@ -112,8 +112,11 @@ class GRUConfig(BaseModel):
 def describe_problems(error: ValidationError) -> str:
     """Each field that pydantic refused, with the reason and the value."""
     problems = []
+    refused = {problem["loc"]: problem["input"] for problem in error.errors()}
     for problem in error.errors():
         field = ".".join(map(str, problem["loc"]))
+        if field == "input" and refused.get(("hidden",), ...) is problem["input"]:
+            continue  # it only defaulted to the bad hidden size
         if problem["type"] == "extra_forbidden":
             problems.append(f"unknown key {field!r}")
         elif problem["type"] == "missing":

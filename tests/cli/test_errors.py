@@ -51,6 +51,10 @@ def test_an_error_in_a_config_file_names_the_file_and_the_key(cli):
     assert cli("emit --config gru.json") == (2, "", "error: gru.json: unknown key 'tiling.row'\n")
 
 
+def test_a_flag_that_was_not_given_is_not_blamed(cli):
+    assert "input" not in cli("emit --hidden 0").err
+
+
 def test_out_is_a_file(cli):
     Path("taken").write_text("mine")
     result = cli("emit --hidden 8 --out taken")

@@ -12,13 +12,13 @@ from gru_codegen.doctor.self_test import cases, run_case, verdict
 from gru_codegen.hardware import SOCS
 from gru_codegen.plan import SCHEDULES, make_plan
 from gru_codegen.variant import Variant
-from tests.doctor.device import LAUNCH_MS
+from tests.doubles.ticking import LAUNCH_MS
 
 GOOD = {"variant": "gru", "errors": {"y": 0.5}, "repeats": True, "measured_us": 9.0, "modelled_us": 8.0}
 
 
 def plug_in(site, *, faulty):
-    source = f"from tests.doctor.device import install\ninstall('Ascend910B4', {faulty=})\n"
+    source = f"from tests.doubles.ticking import install\ninstall('Ascend910B4', {faulty=})\n"
     site.install("torch_npu", torch.__version__.split("+")[0], source)
 
 

@@ -1,7 +1,7 @@
-"""Puts the double of torch_npu into a child process: its torch_npu.py calls `install`."""
+"""A double of torch_npu with a clock and a current device, for the commands that measure."""
 
 import ctypes
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import torch
@@ -34,8 +34,14 @@ class Ticking(FakeNpu):
         return result
 
 
+@contextmanager
+def ticking_npu(patch, soc, faulty=False):
+    with Ticking(soc, faulty).installed(patch) as runtime:
+        patch.setattr(npu, "current_device", lambda: Device(0))
+        patch.setattr(torch.Tensor, "cpu", lambda tensor: runtime.cpu(tensor))
+        yield runtime
+
+
 def install(soc, faulty):
-    patch = pytest.MonkeyPatch()
-    runtime = _until_exit.enter_context(Ticking(soc, faulty).installed(patch))
-    patch.setattr(npu, "current_device", lambda: Device(0))
-    patch.setattr(torch.Tensor, "cpu", lambda tensor: runtime.cpu(tensor))
+    """For the torch_npu.py of a child process."""
+    _until_exit.enter_context(ticking_npu(pytest.MonkeyPatch(), soc, faulty))
