@@ -63,6 +63,8 @@ class Tiling(BaseModel):
     """Depth of one block of the recurrent matmul."""
     chunk_rows: Fractals | None = None
     """Rows (steps x batch rows) of the input that are projected at a time."""
+    batch: Count | None = None
+    """What the tiling was tuned for. It then yields to the planner for other batch classes, or if it does not fit."""
 
 
 class GRUConfig(BaseModel):
@@ -118,7 +120,8 @@ def describe_problems(error: ValidationError) -> str:
         if field == "input" and refused.get(("hidden",), ...) is problem["input"]:
             continue  # it only defaulted to the bad hidden size
         if problem["type"] == "extra_forbidden":
-            problems.append(f"unknown key {field!r}")
+            hint = ", which belongs under 'tiling'" if field in Tiling.model_fields else ""
+            problems.append(f"unknown key {field!r}{hint}")
         elif problem["type"] == "missing":
             problems.append(f"{field} is required")
         elif problem["type"] == "value_error":

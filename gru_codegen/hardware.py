@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 KIB = 1024
+# Bytes of a cache line of global memory. Cores that touch the same line take turns.
+GM_LINE = 512
 
 # Bytes that a kernel may use. The top 8 KiB of UB and the top 256 B of L1 are the toolkit's.
 CAPACITY = {

@@ -86,9 +86,10 @@ class Kernel:
             )
         if status != Status.SUCCESS:
             cause = next((known.name for known in Status if known == status), status)
+            need = f"; it needs {self.manifest.least_cores} or more" if status == Status.TOO_FEW_CORES else ""
             raise LaunchError(
                 f"{self.manifest.name} returned GRU_{cause} for {problem.steps} steps, a batch of "
-                f"{problem.batch} and {problem.cores} cores; it needs {self.manifest.least_cores} or more cores"
+                f"{problem.batch} and {problem.cores} cores{need}"
             )
 
 

@@ -1,9 +1,7 @@
 """A kernel's modelled time, from the instructions that it executes on the simulator."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any
 
 from gru_codegen.kernel import Kernel, Launch
@@ -71,14 +69,3 @@ def _model(
     launch = Launch(kernel, Sizes(steps, batch, steps * batch))
     batch_sizes = [batch] * steps if kernel.manifest.features.packed else []
     return model_time(launch, batch_sizes, trace=trace, constants=constants)
-
-
-def npu_present() -> bool:
-    """Imports torch only where torch_npu is installed."""
-    if "torch_npu" not in sys.modules and find_spec("torch_npu") is None:
-        return False
-    try:
-        from gru_codegen.ops import npu
-    except RuntimeError:  # how torch's import ends when torch_npu finds no CANN
-        return False
-    return npu.available()

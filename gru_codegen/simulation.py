@@ -5,19 +5,18 @@ from math import prod
 
 import numpy as np
 
-from gru_codegen.hardware import SOCS
+from gru_codegen.hardware import GM_LINE, SOCS
 from gru_codegen.kernel import Launch
 from gru_codegen.simulator import Options, Report, Session
 from gru_codegen.variant import DTYPE_BYTES, Argument
 
-_LINE = 512
 # Where tensors are said to lie when nothing reads or writes them.
 _IMAGINARY_MEMORY = 1 << 44
 
 
 def simulate(launch: Launch, addresses: Sequence[int], options: Options) -> Report:
     """Run on host memory. Raises SimulatorFault if the kernel breaks one of the chip's rules."""
-    memory = np.empty(launch.workspace_size + _LINE, np.uint8)
+    memory = np.empty(launch.workspace_size + GM_LINE, np.uint8)
     return _run(launch, addresses, _aligned(memory.ctypes.data), options)
 
 
@@ -39,7 +38,7 @@ def model_time(
 
 
 def _aligned(address: int) -> int:
-    return address + -address % _LINE
+    return address + -address % GM_LINE
 
 
 def _bytes_of(argument: Argument, launch: Launch) -> int:

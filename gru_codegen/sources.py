@@ -14,6 +14,7 @@ from gru_codegen.errors import ConfigError
 from gru_codegen.manifest import FORMAT_VERSION, Manifest
 
 MANIFEST_FILE = "manifest.json"
+_INCLUDED_SUFFIXES = (".h", ".hpp", ".asc")
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,15 @@ def write_sources(sources: Sources, folder: Path) -> list[Path]:
             emitted.get(name),
             fingerprint(text.encode()),
         ):
-            spares = (folder / f"{name}.kept{number}" for number in count(1))
-            kept.append(path.rename(next(spare for spare in spares if not spare.exists())))
+            kept.append(set_aside(path))
     write_files(sources.texts(), folder)
     return kept
+
+
+def set_aside(path: Path) -> Path:
+    """Give a file that is in the way a new name."""
+    spares = (path.with_name(f"{path.name}.kept{number}") for number in count(1))
+    return path.rename(next(spare for spare in spares if not spare.exists()))
 
 
 def write_files(texts: Mapping[str, str], folder: Path) -> None:
@@ -59,9 +65,10 @@ def write_files(texts: Mapping[str, str], folder: Path) -> None:
 
 
 def read_sources(folder: Path) -> Sources:
-    """Open an emitted folder, whose sources may have been edited."""
+    """Open an emitted folder, whose sources may have been edited and may include files of the user's own."""
     manifest = _read_manifest(folder)
-    return Sources(manifest, {name: _read_source(folder, name) for name in manifest.files})
+    added = sorted(path.name for path in folder.iterdir() if path.suffix in _INCLUDED_SUFFIXES and path.is_file())
+    return Sources(manifest, {name: _read_source(folder, name) for name in (*manifest.files, *added)})
 
 
 def _read_manifest(folder: Path) -> Manifest:

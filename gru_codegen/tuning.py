@@ -18,29 +18,23 @@ def candidates(variant: Variant, batch: int, most: int) -> list[Variant]:
     """Variants that differ only in the tiling that `variant` leaves open. The first is the planner's choice."""
     if variant.features.backward:
         raise ConfigError("a config's tiles are those of the forward kernel, so tune without --feature backward")
+    if variant.tiling.batch:
+        variant = variant.untuned()
     found: dict[Tiling, Variant] = {}
     for tiling in _tilings(variant, batch):
         try:
-            plan = make_plan(_with_tiling(variant, tiling), batch)
+            plan = make_plan(variant.with_tiling(tiling), batch)
         except ConfigError:
             continue
         complete = tiling_of(plan.team, plan.cube)
-        found.setdefault(complete, _with_tiling(variant, complete))
+        found.setdefault(complete, variant.with_tiling(complete))
         if len(found) == most:
             break
     return list(found.values())
 
 
-def time_us(variant: Variant, steps: int, batch: int, *, on_npu: bool) -> float:
-    if not on_npu:
-        return modelled_us(load_kernel(variant, batch_class(batch), "sim"), steps, batch)
-    from gru_codegen.verify.measure import measure_kernel
-
-    return measure_kernel(variant, steps, batch)
-
-
-def _with_tiling(variant: Variant, tiling: Tiling) -> Variant:
-    return Variant(variant.config.replace(tiling=tiling), variant.features)
+def modelled_time_us(variant: Variant, steps: int, batch: int) -> float:
+    return modelled_us(load_kernel(variant, batch_class(batch), "sim"), steps, batch)
 
 
 def _tilings(variant: Variant, batch: int) -> Iterator[Tiling]:

@@ -96,7 +96,7 @@ class Variant:
         """The config's tiling. Its block sizes describe the forward matmuls, so a backward kernel picks its own."""
         tiling = self.config.tiling
         if self.features.backward:
-            return Tiling(**tiling.model_dump(include={"schedule", "units", "rows", "halves", "wavefront"}))
+            return Tiling(**tiling.model_dump(include={"schedule", "units", "rows", "halves", "wavefront", "batch"}))
         return tiling
 
     @property
@@ -135,6 +135,13 @@ class Variant:
     @property
     def input_widths(self) -> list[int]:
         return [self.config.input] + [self.output_width] * (self.config.layers - 1)
+
+    def with_tiling(self, tiling: Tiling) -> "Variant":
+        return Variant(self.config.replace(tiling=tiling.model_dump()), self.features)
+
+    def untuned(self) -> "Variant":
+        """With all of the tiling but the core limit left to the planner."""
+        return self.with_tiling(Tiling(cores=self.config.tiling.cores))
 
     def backward(self) -> "Variant":
         """The kernel that computes this one's gradients. It has one term, so both precisions share it."""

@@ -1,6 +1,5 @@
 """The sample variants under generated/. `make samples` writes them again."""
 
-import shutil
 from pathlib import Path
 
 from gru_codegen import GRUConfig
@@ -33,5 +32,5 @@ def rendered_samples():
 
 if __name__ == "__main__":
     for sources in rendered_samples():
-        shutil.rmtree(GENERATED / sources.manifest.name, ignore_errors=True)
-        write_sources(sources, GENERATED / sources.manifest.name)
+        for path in write_sources(sources, GENERATED / sources.manifest.name):
+            print(f"Kept your edits as {path}")

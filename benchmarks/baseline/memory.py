@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gru_codegen.hardware import GM_LINE
 from gru_codegen.simulator import Role, Session
 
-_LINE = 512
 # Where tensors are said to lie when nothing reads or writes them.
 _IMAGINARY_MEMORY = 1 << 44
 
@@ -33,7 +33,7 @@ class Memory:
     def _place(self, name: str, size: int, role: Role) -> int:
         if self._tensors is None:
             start = self._end
-            self._end += size + -size % _LINE
+            self._end += size + -size % GM_LINE
             return start
         if role != "workspace":
             return self._tensors[name]

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from benchmarks.baseline import native
 from benchmarks.baseline.memory import Memory
-from benchmarks.baseline.tiling import FRACTAL, gates_share, matmul_share, round_up
+from benchmarks.baseline.tiling import gates_share, matmul_share
 from gru_codegen.hardware import Soc
+from gru_codegen.plan.layout import FRACTAL, round_up
 from gru_codegen.simulator import Options, Session
 from gru_codegen.variant import DTYPE_BYTES
 

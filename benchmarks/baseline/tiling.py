@@ -5,20 +5,12 @@ from math import sqrt
 
 from benchmarks.baseline.native import Share
 from gru_codegen.hardware import Soc
+from gru_codegen.plan.layout import FRACTAL, divide_up, round_up
 from gru_codegen.timing_constants import constant_values
 
-FRACTAL = 16
 _TILE = 128  # the usual side of a block of matmul.h
 _PANEL_BYTES = 319 << 10
 _RATES = constant_values()
-
-
-def divide_up(count: int, by: int) -> int:
-    return -(-count // by)
-
-
-def round_up(count: int, unit: int) -> int:
-    return divide_up(count, unit) * unit
 
 
 def _shares(rows: int, columns: int, cores: int, row_unit: int) -> Iterator[tuple[int, int]]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gru_codegen.cli.flags import Batch, Target, VariantFlags, with_variant_flags
+from gru_codegen.cli.flags import Batch, Target, VariantFlags, usual_batch, with_variant_flags
 from gru_codegen.errors import ConfigError
 from gru_codegen.plan import BATCH_CLASSES, make_plan
 from gru_codegen.render import render
@@ -15,7 +15,7 @@ from gru_codegen.variant import Variant
 @with_variant_flags
 def build(
     flags: VariantFlags,
-    batch: Batch = 1,
+    batch: Batch = None,
     target: Annotated[
         Target | None,
         typer.Option(case_sensitive=False, help="Default: npu if a CANN toolkit is found, otherwise sim."),
@@ -32,9 +32,10 @@ def build(
         if variants[0].features.backward:
             raise ConfigError("--training adds the backward kernel itself, so leave out --feature backward")
         taped = Variant(variants[0].config, replace(variants[0].features, tape=True))
-        variants += [taped, taped.backward()]
+        evaluated = Variant(taped.config, replace(variants[0].features, dropout=False))
+        variants = list(dict.fromkeys([*variants, evaluated, taped, taped.backward()]))
     for variant in variants:
-        for planned in BATCH_CLASSES if all_batches else [batch]:
+        for planned in BATCH_CLASSES if all_batches else [batch or usual_batch(variant)]:
             plan = make_plan(variant, planned)
             library = precompile(render(plan), chosen)
             print(f"Built {variant.name} for {chosen}, schedule {plan.team.schedule}: {library}")

@@ -12,7 +12,7 @@ def list_entries() -> None:
     """Show each built library."""
     entries = jit.list_entries()
     for entry in entries:
-        print(f"{entry.target:4}{entry.soc or '':15}{entry.size / 1024:7.0f} KiB  {entry.name}")
+        print(f"{entry.target:4}{entry.soc or '':15}{entry.size / 1024:7.0f} KiB  {entry.path.name}")
     print(f"{len(entries)} entries in {jit.cache_dir()}")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gru_codegen.cli.flags import Batch, VariantFlags, with_variant_flags
+from gru_codegen.cli.flags import Batch, VariantFlags, usual_batch, with_variant_flags
 from gru_codegen.plan import make_plan
 from gru_codegen.render import render
 from gru_codegen.sources import write_sources
@@ -14,11 +14,12 @@ from gru_codegen.sources import write_sources
 @with_variant_flags
 def emit(
     flags: VariantFlags,
-    batch: Batch = 1,
+    batch: Batch = None,
     out: Annotated[Path | None, typer.Option(help="The folder to write. Default: generated/<variant>.")] = None,
 ) -> None:
     """Write a variant's kernel, tiling, launcher and manifest."""
-    sources = render(make_plan(flags.to_variant(), batch))
+    variant = flags.to_variant()
+    sources = render(make_plan(variant, batch or usual_batch(variant)))
     manifest = sources.manifest
     folder = out or Path("generated", manifest.name)
     kept = write_sources(sources, folder)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gru_codegen.cli.flags import VariantFlags, with_variant_flags
+from gru_codegen.cli.flags import Batch, VariantFlags, usual_batch, with_variant_flags
 from gru_codegen.errors import ConfigError
 
 
@@ -20,14 +20,14 @@ def export(
     flags: VariantFlags,
     kind: Annotated[Format, typer.Option("--format", case_sensitive=False, help="What to write.")],
     out: Annotated[Path, typer.Option(help="The folder to write. Files of your own there are never replaced.")],
-    batch: Annotated[int | None, typer.Option(min=1, max=2**31 - 1, help="The batch size to plan for.")] = None,
+    batch: Batch = None,
 ) -> None:
     """Write one variant as a CMake project (c), or a submission that serves every shape (cann-bench)."""
     from gru_codegen.export import c_project, submission, write_export
 
     if kind is Format.c:
         variant = flags.to_variant()
-        write_export(c_project(variant, batch or 1), out)
+        write_export(c_project(variant, batch or usual_batch(variant)), out)
         print(f"Wrote the CMake project of {variant.name} to {out}")
         print("In it, run: cmake -S . -B build -DGRU_TARGET=sim && cmake --build build && build/gru_example")
         return

@@ -34,7 +34,10 @@ def _tile(text: str) -> Any:
 
 
 Seq = Annotated[int, typer.Option(min=1, max=_MAX_RUN_SIZE, help="Steps to run.")]
-Batch = Annotated[int, typer.Option(min=1, max=_MAX_RUN_SIZE, help="The batch size.")]
+Batch = Annotated[
+    int | None,
+    typer.Option(min=1, max=_MAX_RUN_SIZE, help="The batch size. Default: a tuned config's, or a small one."),
+]
 SourcesDir = Annotated[Path | None, typer.Option(help="An emitted folder, perhaps edited, in place of a variant.")]
 
 
@@ -75,13 +78,19 @@ class VariantFlags:
     def to_config(self) -> GRUConfig:
         stored, overrides = read_values(self.config) if self.config else {}, self.overrides()
         tiling = stored.get("tiling", {})
-        overrides["tiling"] = tiling | overrides["tiling"] if isinstance(tiling, dict) else tiling
+        if not isinstance(tiling, dict):
+            overrides["tiling"] = tiling
+        elif overrides["tiling"]:
+            overrides["tiling"] = tiling | overrides["tiling"] | {"batch": None}  # a flag must not yield to the planner
+        else:
+            del overrides["tiling"]
         if not self.config and self.hidden is None:
             raise ConfigError("give --hidden, or a config file with --config")
         try:
             return parse_config(stored | overrides)
         except ConfigError as error:
-            raise ConfigError(f"{self.config}: {error}" if self.config else str(error)) from None
+            source = f"{self.config} with the flags" if overrides.keys() - {"tiling"} else self.config
+            raise ConfigError(f"{source}: {error}" if self.config else str(error)) from None
 
     def to_variant(self) -> Variant:
         names = [name.strip().lower().replace("-", "_") for name in self.feature or ()]
@@ -104,6 +113,11 @@ class VariantFlags:
             if getattr(wanted, name) != value:
                 raise ConfigError(f"{folder} was emitted with {name} {value}, which the flags contradict")
         return manifest.variant, sources
+
+
+def usual_batch(variant: Variant, otherwise: int = 1) -> int:
+    """For a command that was given no --batch."""
+    return variant.config.tiling.batch or otherwise
 
 
 def with_variant_flags(command: Callable[..., None]) -> Callable[..., None]:

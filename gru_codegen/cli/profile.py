@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gru_codegen.cli.flags import Batch, Seq, SourcesDir, VariantFlags, with_variant_flags
+from gru_codegen.cli.flags import Batch, Seq, SourcesDir, VariantFlags, usual_batch, with_variant_flags
+from gru_codegen.cli.timing import check_run_size, npu_present
 from gru_codegen.errors import ConfigError
 from gru_codegen.plan import make_plan
 from gru_codegen.render import render
@@ -15,14 +16,14 @@ if TYPE_CHECKING:
     from gru_codegen.profiling import Profile
 
 _PATH_LINES = 10
-_MAX_TOKENS = 2**26
+_TRACE_START = b'{"traceEvents"'
 
 
 @with_variant_flags
 def profile(
     flags: VariantFlags,
     seq: Seq = 64,
-    batch: Batch = 1,
+    batch: Batch = None,
     sources: SourcesDir = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     trace: Annotated[Path | None, typer.Option(help="Write a modelled timeline for Perfetto.")] = None,
@@ -31,12 +32,14 @@ def profile(
     from gru_codegen import profiling
 
     variant, edited = flags.or_sources(sources)
-    if seq * batch > _MAX_TOKENS:
-        raise ConfigError(f"--seq x --batch is {seq * batch:,}, and the limit for a profile is {_MAX_TOKENS:,}")
+    batch = batch or usual_batch(variant)
+    check_run_size(seq, batch)
+    if trace:
+        _check_trace_path(trace)
     result = profiling.profile(edited or render(make_plan(variant, batch)), seq, batch, trace=trace is not None)
     measured: dict[str, Any] = {}
-    if profiling.npu_present():
-        from gru_codegen.verify.measure import measure
+    if npu_present():
+        from gru_codegen.ops.measure import measure
 
         measured = measure(variant, seq, batch, edited)._asdict()
     if trace:
@@ -46,6 +49,15 @@ def profile(
         print(json.dumps(result.summary() | measured, indent=2))
     else:
         _print(result, measured)
+
+
+def _check_trace_path(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise ConfigError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_file():
+        with path.open("rb") as file:
+            if not _TRACE_START.startswith(file.read(len(_TRACE_START))):
+                raise ConfigError(f"{path} is not an earlier trace, so --trace will not replace it")
 
 
 def _print(result: "Profile", measured: dict[str, Any]) -> None:

@@ -1,20 +1,24 @@
 """`tune`: search schedules and tiles, and write the best as a config file."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gru_codegen.cli.flags import Batch, Seq, VariantFlags, with_variant_flags
+from gru_codegen.cli.flags import Batch, Seq, VariantFlags, usual_batch, with_variant_flags
+from gru_codegen.cli.timing import check_run_size, npu_present
 from gru_codegen.config_file import config_format, save_config
 from gru_codegen.errors import ConfigError
+from gru_codegen.sources import set_aside
+from gru_codegen.variant import Variant
 
 
 @with_variant_flags
 def tune(
     flags: VariantFlags,
     seq: Seq = 64,
-    batch: Batch = 1,
+    batch: Batch = None,
     out: Annotated[Path | None, typer.Option(help="The .toml or .json to write. Default: <variant>.toml.")] = None,
     trials: Annotated[int, typer.Option(min=1, help="The most tilings to build and time.")] = 16,
 ) -> None:
@@ -22,23 +26,37 @@ def tune(
     from rich.console import Console
     from rich.progress import track
 
-    from gru_codegen import profiling, tuning
+    from gru_codegen import tuning
 
     variant = flags.to_variant()
+    batch = batch or usual_batch(variant)
+    check_run_size(seq, batch)
     path = out or Path(f"{variant.name}.toml")
     config_format(path)
     if not path.parent.is_dir():
         raise ConfigError(f"cannot write {path}: there is no folder {path.parent}")
-    on_npu = profiling.npu_present()
-    kind = "measured" if on_npu else "modelled"
+    kind, time_us = _timer()
     candidates = tuning.candidates(variant, batch, trials)
     progress = track(candidates, description="Timing tilings", console=Console(stderr=True))
-    times = {each.config: tuning.time_us(each, seq, batch, on_npu=on_npu) for each in progress}
+    times = {each.config: time_us(each, seq, batch) for each in progress}
 
     ranked = sorted(times, key=times.__getitem__)
     for config in ranked:
         tiles = ", ".join(f"{name} {value}" for name, value in config.tiling if value is not None)
         note = "  <- the planner's choice" if config == candidates[0].config else ""
         print(f"{times[config]:10.2f} us {kind}  {tiles}{note}")
-    save_config(ranked[0], path, f"Tuned for T={seq}, B={batch}: {times[ranked[0]]:.2f} us, {kind}.")
+    if path.is_file():
+        print(f"Kept the earlier {path} as {set_aside(path)}")
+    best = ranked[0].replace(tiling=ranked[0].tiling.model_dump() | {"batch": batch})
+    save_config(best, path, f"Tuned for T={seq}, B={batch}: {times[ranked[0]]:.2f} us, {kind}.")
     print(f"Wrote {path}")
+
+
+def _timer() -> tuple[str, Callable[[Variant, int, int], float]]:
+    if npu_present():
+        from gru_codegen.ops.measure import measure_kernel
+
+        return "measured", measure_kernel
+    from gru_codegen.tuning import modelled_time_us
+
+    return "modelled", modelled_time_us

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gru_codegen import cann_bench
-from gru_codegen.cli.flags import Batch, Seq, SourcesDir, Target, VariantFlags, with_variant_flags
+from gru_codegen.cli.flags import Batch, SourcesDir, Target, VariantFlags, usual_batch, with_variant_flags
 from gru_codegen.errors import ConfigError, SimulatorFault
 from gru_codegen.plan import make_plan
 from gru_codegen.variant import Sizes, Variant
@@ -15,6 +15,7 @@ from gru_codegen.variant import Sizes, Variant
 if TYPE_CHECKING:
     from gru_codegen.verify import Bench, Verdict
 
+_STEPS, _BATCH = 16, 4
 _SUITE_FLAGS = {"precision", "soc", "schedule", "cores"}
 # The fp64 reference holds about 200 bytes for each of these.
 _MAX_VALUES = 2**26
@@ -27,8 +28,8 @@ class Suite(str, Enum):
 @with_variant_flags
 def verify(
     flags: VariantFlags,
-    seq: Seq = 16,
-    batch: Batch = 4,
+    seq: Annotated[int | None, typer.Option(min=1, help=f"Steps to run. Default: {_STEPS}.")] = None,
+    batch: Batch = None,
     suite: Annotated[Suite | None, typer.Option(case_sensitive=False, help="Run a set of cases.")] = None,
     sources: SourcesDir = None,
     target: Annotated[Target, typer.Option(case_sensitive=False, help="Where to run.")] = Target.sim,
@@ -39,15 +40,17 @@ def verify(
 ) -> None:
     """Run a kernel and print its errors against PyTorch in fp64. Exit 1 on a wrong result or a fault."""
     if suite:
-        extra = sorted(set(flags.given()) - _SUITE_FLAGS) + (["sources"] if sources else [])
+        extra = sorted(set(flags.given()) - _SUITE_FLAGS)
+        extra += [name for name, value in (("sources", sources), ("seq", seq), ("batch", batch)) if value]
         if extra:
             raise ConfigError(f"--suite fixes the variants, so leave out --{extra[0].replace('_', '-')}")
         cases = [case.with_config(**flags.overrides()) for case in cann_bench.cases()]
         planned, edited = [(Variant(case.config), case.batch) for case in cases], None
     else:
         variant, edited = flags.or_sources(sources)
-        _check_size(variant, Sizes(seq, batch, seq * batch))
-        planned = [] if edited else [(variant, batch)]
+        steps, rows = seq or _STEPS, batch or usual_batch(variant, _BATCH)
+        _check_size(variant, Sizes(steps, rows, steps * rows))
+        planned = [] if edited else [(variant, rows)]
     for each in planned:
         make_plan(*each)  # a tiling that does not fit is refused before torch is imported
 
@@ -62,8 +65,8 @@ def verify(
         passed = sum(_run_case(case, seed, bench) for case in cases)
         print(f"{passed} of {len(cases)} cases passed")
         raise typer.Exit(passed < len(cases))
-    verdicts = verify_variant(variant, seq, batch, seed, bench)
-    raise typer.Exit(not _report(f"{variant.name}, T={seq}, B={batch}", verdicts))
+    verdicts = verify_variant(variant, steps, rows, seed, bench)
+    raise typer.Exit(not _report(f"{variant.name}, T={steps}, B={rows}", verdicts))
 
 
 def _check_size(variant: Variant, sizes: Sizes) -> None:

@@ -8,6 +8,7 @@ from gru_codegen.config import parse_config
 from gru_codegen.doctor.child import Tell
 from gru_codegen.kernel import load_kernel
 from gru_codegen.ops import npu
+from gru_codegen.ops.measure import measure_kernel, measure_stock
 from gru_codegen.ops.runner import variant_for_chip
 from gru_codegen.plan import batch_class
 from gru_codegen.profiling import modelled_us
@@ -15,7 +16,6 @@ from gru_codegen.variant import Variant
 from gru_codegen.verify.accuracy import judge_exact
 from gru_codegen.verify.inputs import make_sample
 from gru_codegen.verify.judge import Bench, run_sample
-from gru_codegen.verify.measure import measure_kernel, measure_stock
 from gru_codegen.verify.reference import reference
 
 # A missing flag tends to show as launches that disagree with each other.

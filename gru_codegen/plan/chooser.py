@@ -45,7 +45,14 @@ def batch_class(batch: int) -> int:
 
 def make_plan(variant: Variant, batch: int) -> Plan:
     """The plan with the lowest estimate among those that obey the config's tiling."""
-    return _plan_for_class(variant, batch_class(batch))
+    planned, tuned = batch_class(batch), variant.tiling.batch
+    if tuned is None:
+        return _plan_for_class(variant, planned)
+    if batch_class(tuned) == planned:
+        with suppress(TilingError):
+            return _plan_for_class(variant, planned)
+    plan = _plan_for_class(variant.untuned(), planned)
+    return replace(plan, reason=f"the tiling tuned for batch {tuned} does not suit this kernel; {plan.reason}")
 
 
 def rank_candidates(variant: Variant, batch: int) -> list[Candidate]:

@@ -32,7 +32,9 @@ import pytest
         ("verify --suite cann-bench --hidden 8", "leave out --hidden"),
         ("verify --sources .", "is not an emitted folder"),
         ("verify --hidden 2048 --seq 100000", "too large to verify"),
-        ("profile --hidden 8 --seq 2000000000", "the limit for a profile"),
+        ("profile --hidden 8 --seq 2000000000", "the limit for timing"),
+        ("tune --hidden 8 --seq 2000000000", "the limit for timing"),
+        ("verify --suite cann-bench --seq 5", "leave out --seq"),
         ("profile --hidden 8 --trace nowhere/trace.json", "nowhere"),
         ("tune --hidden 8 --out nowhere/gru.toml", "there is no folder nowhere"),
         ("tune --hidden 8 --out gru.txt", "ends in .toml or .json"),
@@ -53,6 +55,18 @@ def test_an_error_in_a_config_file_names_the_file_and_the_key(cli):
 
 def test_a_flag_that_was_not_given_is_not_blamed(cli):
     assert "input" not in cli("emit --hidden 0").err
+
+
+def test_a_trace_replaces_only_an_earlier_trace(cli):
+    Path("mine.toml").write_text("hidden = 8")
+    assert "not an earlier trace" in cli("profile --config mine.toml --trace mine.toml").err
+    assert Path("mine.toml").read_text() == "hidden = 8"
+    assert [cli("profile --config mine.toml --seq 1 --trace t.json").code for _ in range(2)] == [0, 0]
+
+
+def test_a_tiling_key_at_the_top_level_is_pointed_home(cli):
+    Path("gru.toml").write_text('hidden = 8\nschedule = "split"')
+    assert "'schedule', which belongs under 'tiling'" in cli("emit --config gru.toml").err
 
 
 def test_out_is_a_file(cli):

@@ -22,6 +22,12 @@ def test_a_harmless_edit_passes(cli, edited):
     assert cli("verify --sources", edited("kLargestExponent = 20.0f", "kLargestExponent = 30.0f")).code == 0
 
 
+def test_an_edit_may_include_a_new_header(cli, edited):
+    folder = edited('#include "gru_tiling.h"', '#include "mine.h"')
+    (folder / "mine.h").write_text('#include "gru_tiling.h"\n')
+    assert cli("verify --flush-subnormals --sources", folder).code == 0
+
+
 def test_an_edit_that_changes_the_result_fails(cli, edited):
     result = cli("verify --sources", edited("Axpy(p.xn, p.xr, 2.0f", "Axpy(p.xn, p.xr, 2.1f"))
     assert result.code == 1

@@ -79,6 +79,18 @@ def test_the_schedule_follows_the_size_and_its_tiling_asks_for_the_same_plan(hid
     assert (again.cube, again.buffers) == (plan.cube, plan.buffers)
 
 
+@pytest.mark.parametrize(
+    ("keys", "batch", "kept"),
+    [({}, 16, True), ({}, 256, False), ({"dtype": "fp32"}, 1, False), ({"soc": "Ascend910B4"}, 1, False)],
+)
+def test_a_tuned_tiling_yields_at_another_batch_or_where_it_does_not_fit(keys, batch, kept):
+    model = {"hidden": 256, "layers": 3, **keys}
+    plan = make_plan(variant(**model, wavefront=True, units=32, rows=1, tile_n=96, tile_k=128, batch=1), batch)
+    assert (plan.team.rows == 1) is kept
+    assert ("does not suit" in plan.reason) is not kept
+    assert (plan.buffers == make_plan(variant(**model), batch).buffers) is not kept
+
+
 @pytest.mark.parametrize("keys", [{}, {"layers": 3}, {"layers": 3, "backward": True}])
 def test_workspace_grows_no_faster_than_the_outputs(keys):
     kernel = variant(hidden=20, **keys)

@@ -13,7 +13,7 @@ SAMPLES = {sources.manifest.name: sources for sources in rendered_samples()}
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_is_fresh(name):
-    stored = {path.name: path.read_text() for path in (GENERATED / name).iterdir()}
+    stored = {file: (GENERATED / name / file).read_text() for file in SAMPLES[name].texts()}
     assert stored == SAMPLES[name].texts(), "run `make samples`"
 
 

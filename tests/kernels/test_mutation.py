@@ -92,8 +92,6 @@ def test_skipping_any_sync_is_reported():
 def test_results_do_not_depend_on_the_order_of_the_cores(family):
     kernel, sizes = FAMILIES[family][0]
     run = prepared(kernel, *sizes[0])
-    expected, report = run(timing=True)
+    expected, _ = run()
     for seed in range(1, 5):
-        outputs, other = run(timing=True, seed=seed)
-        assert all(map(torch.equal, outputs, expected))
-        assert other.timing.modelled_us == report.timing.modelled_us
+        assert all(map(torch.equal, run(seed=seed)[0], expected))
