@@ -3,6 +3,7 @@
 from benchmarks.report import print_table, run_all
 from benchmarks.shapes import CASES, MODELS, Shape
 from gru_codegen import tuning
+from gru_codegen.profiling import planned_us
 from gru_codegen.variant import Variant
 
 TRIALS = 12
@@ -13,7 +14,7 @@ MOST_STEPS = 128
 def compare(shape: Shape) -> tuple[str, str, str, str, str, str]:
     steps = min(shape.steps, MOST_STEPS)
     candidates = tuning.candidates(Variant(shape.config), shape.batch, TRIALS)
-    times = [tuning.modelled_time_us(each, steps, shape.batch) for each in candidates]
+    times = [planned_us(each, steps, shape.batch) for each in candidates]
     best = times.index(min(times))
     chosen, tuned = (str(candidates[index].config.tiling.schedule) for index in (0, best))
     return shape.name, chosen, f"{times[0]:.1f}", tuned, f"{times[best]:.1f}", f"{times[0] / times[best] - 1:.1%}"

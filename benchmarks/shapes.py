@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from gru_codegen import cann_bench
 from gru_codegen.config import GRUConfig, parse_config
-from gru_codegen.kernel import load_kernel
-from gru_codegen.plan import batch_class
-from gru_codegen.profiling import modelled_us
+from gru_codegen.profiling import planned_us
 from gru_codegen.variant import Features, Variant
 
 
@@ -19,9 +17,7 @@ class Shape:
     with_h0: bool = False
 
     def modelled_us(self, constants: dict[str, float] | None = None, **features: bool) -> float:
-        """Of the kernel that the planner picks."""
-        kernel = load_kernel(Variant(self.config, Features(**features)), batch_class(self.batch), "sim")
-        return modelled_us(kernel, self.steps, self.batch, constants)
+        return planned_us(Variant(self.config, Features(**features)), self.steps, self.batch, constants)
 
 
 def _model(name: str, width: int, hidden: int, steps: int, batch: int, h0: bool = False, **rest: object) -> Shape:

@@ -36,7 +36,8 @@ _DIRECTIONS = {"unidirectional": "forward", "redirectional": "reverse", "bi": "b
 Count = Annotated[int, Field(ge=1), BeforeValidator(_refuse_bool)]
 Fractals = Annotated[int, Field(ge=16, le=8192, multiple_of=16)]
 DType = Annotated[Literal["fp32", "fp16", "bf16"], _spelled(_DTYPES)]
-Direction = Annotated[Literal["forward", "reverse", "bidirectional"], _spelled(_DIRECTIONS)]
+DirectionName = Literal["forward", "reverse", "bidirectional"]
+Direction = Annotated[DirectionName, _spelled(_DIRECTIONS)]
 Precision = Annotated[Literal["exact", "fast"], _spelled({})]
 ScheduleName = Literal["vector", "paired", "split"]
 

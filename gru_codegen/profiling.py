@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gru_codegen.kernel import Kernel, Launch
+from gru_codegen.kernel import Kernel, Launch, load_kernel
 from gru_codegen.manifest import Manifest
+from gru_codegen.plan import batch_class
 from gru_codegen.simulation import model_time
 from gru_codegen.simulator import Report, Timing
 from gru_codegen.sources import Sources
-from gru_codegen.variant import Sizes
+from gru_codegen.variant import Sizes, Variant
 
 # A run this short is mostly start-up, so the steps beyond it show what a step costs.
 START_UP_STEPS = 8
@@ -55,6 +56,11 @@ def modelled_us(kernel: Kernel, steps: int, batch: int, constants: Mapping[str, 
     timing = _model(kernel, steps, batch, constants=constants).timing
     assert timing
     return timing.modelled_us
+
+
+def planned_us(variant: Variant, steps: int, batch: int, constants: Mapping[str, float] | None = None) -> float:
+    """The modelled time of the kernel that the planner picks."""
+    return modelled_us(load_kernel(variant, batch_class(batch), "sim"), steps, batch, constants)
 
 
 def _model(

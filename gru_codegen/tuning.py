@@ -1,14 +1,12 @@
-"""The tilings that are worth timing, and their times."""
+"""The tilings that are worth timing."""
 
 from collections.abc import Iterator
 
 from gru_codegen.config import Tiling
 from gru_codegen.errors import ConfigError
-from gru_codegen.kernel import load_kernel
 from gru_codegen.manifest import tiling_of
-from gru_codegen.plan import batch_class, make_plan, rank_candidates
+from gru_codegen.plan import make_plan, rank_candidates
 from gru_codegen.plan.layout import FRACTAL, round_up
-from gru_codegen.profiling import modelled_us
 from gru_codegen.variant import Variant
 
 _BLOCK_SIZES = ("tile_n", "tile_k", "chunk_rows")
@@ -31,10 +29,6 @@ def candidates(variant: Variant, batch: int, most: int) -> list[Variant]:
         if len(found) == most:
             break
     return list(found.values())
-
-
-def modelled_time_us(variant: Variant, steps: int, batch: int) -> float:
-    return modelled_us(load_kernel(variant, batch_class(batch), "sim"), steps, batch)
 
 
 def _tilings(variant: Variant, batch: int) -> Iterator[Tiling]:

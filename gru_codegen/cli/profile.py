@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gru_codegen.cli.flags import Batch, Seq, SourcesDir, VariantFlags, usual_batch, with_variant_flags
-from gru_codegen.cli.timing import check_run_size, npu_present
+from gru_codegen.cli.timing import check_folder_of, check_run_size, npu_present
 from gru_codegen.errors import ConfigError
 from gru_codegen.plan import make_plan
 from gru_codegen.render import render
@@ -52,8 +52,7 @@ def profile(
 
 
 def _check_trace_path(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise ConfigError(f"cannot write {path}: there is no folder {path.parent}")
+    check_folder_of(path)
     if path.is_file():
         with path.open("rb") as file:
             if not _TRACE_START.startswith(file.read(len(_TRACE_START))):

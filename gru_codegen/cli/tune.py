@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from gru_codegen.cli.flags import Batch, Seq, VariantFlags, usual_batch, with_variant_flags
-from gru_codegen.cli.timing import check_run_size, npu_present
+from gru_codegen.cli.timing import check_folder_of, check_run_size, npu_present
 from gru_codegen.config_file import config_format, save_config
-from gru_codegen.errors import ConfigError
 from gru_codegen.sources import set_aside
 from gru_codegen.variant import Variant
 
@@ -33,8 +32,7 @@ def tune(
     check_run_size(seq, batch)
     path = out or Path(f"{variant.name}.toml")
     config_format(path)
-    if not path.parent.is_dir():
-        raise ConfigError(f"cannot write {path}: there is no folder {path.parent}")
+    check_folder_of(path)
     kind, time_us = _timer()
     candidates = tuning.candidates(variant, batch, trials)
     progress = track(candidates, description="Timing tilings", console=Console(stderr=True))
@@ -57,6 +55,6 @@ def _timer() -> tuple[str, Callable[[Variant, int, int], float]]:
         from gru_codegen.ops.measure import measure_kernel
 
         return "measured", measure_kernel
-    from gru_codegen.tuning import modelled_time_us
+    from gru_codegen.profiling import planned_us
 
-    return "modelled", modelled_time_us
+    return "modelled", planned_us

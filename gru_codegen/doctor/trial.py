@@ -11,7 +11,7 @@ from gru_codegen.ops import npu
 from gru_codegen.ops.measure import measure_kernel, measure_stock
 from gru_codegen.ops.runner import variant_for_chip
 from gru_codegen.plan import batch_class
-from gru_codegen.profiling import modelled_us
+from gru_codegen.profiling import planned_us
 from gru_codegen.variant import Variant
 from gru_codegen.verify.accuracy import judge_exact
 from gru_codegen.verify.inputs import make_sample
@@ -36,7 +36,7 @@ def main(tell: Tell, config: dict[str, Any], steps: int, batch: int) -> None:
     sample = make_sample(variant, steps, batch)
     exact = reference(sample)
     simulated = run_sample(sample, exact, Bench())
-    tell(modelled_us=modelled_us(load_kernel(variant, batch_class(batch), "sim"), steps, batch))
+    tell(modelled_us=planned_us(variant, steps, batch))
 
     tell(stage="running on the device")
     first, *later = (run_sample(sample, exact, Bench(device)) for _ in range(_LAUNCHES))

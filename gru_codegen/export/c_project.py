@@ -6,7 +6,7 @@ from gru_codegen.hardware import SOCS
 from gru_codegen.jit.toolchain import NPU_FLAGS
 from gru_codegen.plan import make_plan
 from gru_codegen.render import render
-from gru_codegen.simulator import INCLUDE_DIR, SOURCE_DIR
+from gru_codegen.simulator import INCLUDE_DIR, SOURCE_DIR, runtime_unit
 from gru_codegen.variant import GATE_NAMES, Variant
 
 # The example's reference has no backward pass, so it could not check these.
@@ -32,7 +32,7 @@ def c_project(variant: Variant, batch: int) -> dict[str, str]:
         "gate_names": GATE_NAMES,
         "npu_flags": NPU_FLAGS,
     }
-    runtime = "".join(f'#include "src/{source.name}"\n' for source in sorted(SOURCE_DIR.glob("*.cpp")))
+    runtime = runtime_unit("src/")
     return {
         **rendered("c", context),
         **{f"kernel/{name}": text for name, text in sources.texts().items()},

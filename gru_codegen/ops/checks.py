@@ -1,15 +1,15 @@
 """Checks a call, and finds its variant and sizes. Nothing that fails here may reach a kernel."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
 from torch._subclasses.fake_tensor import is_fake
 
-from gru_codegen.config import GRUConfig, parse_config
+from gru_codegen.config import DirectionName, GRUConfig, parse_config
 from gru_codegen.errors import ConfigError
 from gru_codegen.ops import npu
 from gru_codegen.ops.call import Gradients, Inputs, Names, Settings, labelled_tensors
@@ -17,7 +17,7 @@ from gru_codegen.ops.dtypes import DTYPE_NAMES, TORCH_DTYPES
 from gru_codegen.ops.runner import output_types
 from gru_codegen.variant import Features, Sizes, Variant
 
-_DIRECTIONS = ("forward", "reverse", "bidirectional")
+_DIRECTIONS = get_args(DirectionName)
 
 
 def check_call(inputs: Inputs, settings: Settings, names: Names) -> tuple[Variant, Sizes]:
@@ -55,6 +55,12 @@ def check_gradients(gradients: Gradients, x: Tensor, forward: Variant, sizes: Si
             check_dense(name, tensor)
             _check_tensor(name, tensor, shape, arguments[name].dtype, x, Names())
             check_allocated(name, tensor)
+
+
+def check_agreement(config: GRUConfig, found: Mapping[str, object], owner: str) -> None:
+    for name, value in found.items():
+        if getattr(config, name) != value:
+            raise ConfigError(f"config.{name} is {getattr(config, name)!r}, but the {owner} has {value!r}")
 
 
 def check_dense(label: str, value: object) -> Tensor:
@@ -160,9 +166,7 @@ def _config_of(inputs: Inputs, settings: Settings, names: Names) -> GRUConfig:
     except ConfigError as error:
         raise ConfigError(f"{names.weight_ih} and {names.weight_hh} have unsupported sizes: {error}") from None
     config = derived.replace(**_fields_in(settings.config)) if settings.config else derived
-    for name, value in found.items():
-        if getattr(config, name) != value:
-            raise ConfigError(f"config.{name} is {getattr(config, name)!r}, but the call has {value!r}")
+    check_agreement(config, found, "call")
     return config
 
 

@@ -8,9 +8,8 @@ from torch.nn.utils.parametrize import type_before_parametrizations
 from torch.nn.utils.rnn import PackedSequence
 
 from gru_codegen.config import GRUConfig, parse_config
-from gru_codegen.errors import ConfigError
 from gru_codegen.ops.call import Inputs, Names, config_text
-from gru_codegen.ops.checks import check_dense, check_probability
+from gru_codegen.ops.checks import check_agreement, check_dense, check_probability
 from gru_codegen.ops.dispatch import run
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -128,6 +127,5 @@ def _check(module: Any, state_dtype: torch.dtype | None, config: GRUConfig | Non
         "batch_first": bool(module.batch_first),
     }
     parse_config(found)
-    for name, value in found.items():
-        if config and getattr(config, name) != value:
-            raise ConfigError(f"config.{name} is {getattr(config, name)!r}, but the module has {value!r}")
+    if config:
+        check_agreement(config, found, "module")

@@ -78,7 +78,7 @@ def _ranked_for_large_batches(ranked: list[Candidate], batch: int) -> list[Candi
     """The last class is so wide that one batch size is a poor judge, and rows to spare may save a round."""
     close = [candidate for candidate in ranked if candidate.step_ns < _CLOSE * ranked[0].step_ns]
     for team in [candidate.team for candidate in close]:
-        if (roomy := _with_most_rows(team)) != team and not team.variant.tiling.rows:
+        if not team.variant.tiling.rows and (roomy := _with_most_rows(team)) != team:
             with suppress(TilingError):
                 close.append(_best_tiling(SCHEDULES[team.schedule], roomy, batch))
 

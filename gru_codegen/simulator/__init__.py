@@ -2,7 +2,7 @@
 
 from gru_codegen.simulator.options import Options
 from gru_codegen.simulator.report import Report, SyncSite, Timing
-from gru_codegen.simulator.runtime import INCLUDE_DIR, SOURCE_DIR, build_runtime, kernel_request
+from gru_codegen.simulator.runtime import INCLUDE_DIR, SOURCE_DIR, build_runtime, kernel_request, runtime_unit
 from gru_codegen.simulator.session import Role, Session
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "Timing",
     "build_runtime",
     "kernel_request",
+    "runtime_unit",
 ]

@@ -55,12 +55,15 @@ def kernel_request(name: str, files: Mapping[str, str], units: Sequence[str], so
     return jit.BuildRequest(name, files, tuple(units), soc, (INCLUDE_DIR,), _KERNEL_FLAGS)
 
 
+def runtime_unit(folder: str = "") -> str:
+    """One unit that includes all sources: it compiles several times faster than many, and lets the checks inline."""
+    return "".join(f'#include "{folder}{source.name}"\n' for source in sorted(SOURCE_DIR.glob("*.cpp")))
+
+
 def _runtime_request() -> jit.BuildRequest:
-    # One unit compiles several times faster than many, and lets the checks inline.
-    unit = "".join(f'#include "{source.name}"\n' for source in sorted(SOURCE_DIR.glob("*.cpp")))
     return jit.BuildRequest(
         "ascend_sim_runtime",
-        {"runtime.cpp": unit},
+        {"runtime.cpp": runtime_unit()},
         ("runtime.cpp",),
         include_dirs=(INCLUDE_DIR, SOURCE_DIR),
         flags=_RUNTIME_FLAGS,
