@@ -10,6 +10,7 @@
 namespace gru_bf16_h128_i128_l2_bidirectional {
 
 // A block is a cube core with its two vector cores. A team of blocks runs a job: one direction of some batch rows.
+constexpr uint32_t kLayers = 2;
 constexpr uint32_t kDirections = 2;
 constexpr uint32_t kSlices = 1;  // blocks in a team, each with a slice of the hidden units
 constexpr uint32_t kHalves = 1;  // groups of a job's rows that take turns on the cube

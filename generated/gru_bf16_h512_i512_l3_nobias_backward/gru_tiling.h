@@ -10,9 +10,9 @@
 namespace gru_bf16_h512_i512_l3_nobias_backward {
 
 // A block is a cube core with its two vector cores. A team of blocks runs a job: one direction of some batch rows.
+constexpr uint32_t kLayers = 3;  // each has teams of its own, and they all run side by side
 constexpr uint32_t kDirections = 1;
 constexpr uint32_t kSlices = 8;  // blocks in a team, each with a slice of the hidden units
-constexpr uint32_t kLayers = 3;  // each has teams of its own, and they all run side by side
 constexpr uint32_t kHalves = 1;  // groups of a job's rows that take turns on the cube
 constexpr uint32_t kMaxRows = 8;  // batch rows of each half that one vector core can hold
 

@@ -10,6 +10,7 @@
 namespace gru_fp32_h24_i24_l2_packed_dropout_backward {
 
 // A block is a cube core with its two vector cores. A team of blocks runs a job: one direction of some batch rows.
+constexpr uint32_t kLayers = 2;
 constexpr uint32_t kDirections = 1;
 constexpr uint32_t kSlices = 1;  // blocks in a team, each with a slice of the hidden units
 constexpr uint32_t kHalves = 1;  // groups of a job's rows that take turns on the cube
