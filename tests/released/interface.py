@@ -1,4 +1,4 @@
-"""Describes the installed package's public interface as plain data. fixtures/interface.json is the release's."""
+"""Describes the installed package's public interface as plain data. Each release's is in fixtures/."""
 
 import inspect
 from importlib import import_module
@@ -17,6 +17,7 @@ _ALSO_DOCUMENTED = (
     "simulator.Options",
     "simulator.Session",
     "GRU.forward",
+    "GRUCell.forward",
 )
 
 

@@ -17,37 +17,39 @@ from tests.export.tools import run
 from tests.released.interface import describe
 
 HERE = Path(__file__).parent
-RELEASED = json.loads((HERE / "fixtures/interface.json").read_text())
 TODAY = describe()
 
 
-def test_the_public_names_remain():
-    assert set(RELEASED["all"]) <= set(TODAY["all"])
+@pytest.fixture(params=["fixtures", "fixtures/4a61d23"])
+def released(request):
+    return json.loads((HERE / request.param / "interface.json").read_text())
 
 
-@pytest.mark.parametrize("name", RELEASED["signatures"])
-def test_a_released_call_still_binds(name):
-    released, today = RELEASED["signatures"][name], TODAY["signatures"][name]
-    positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
-    assert today[: len(positional)] == positional
-    assert [each for each in today if each in released] == released
-    assert not [each for each in today if each not in released and each[2]], "a new parameter needs a default"
+def test_the_public_names_remain(released):
+    assert set(released["all"]) <= set(TODAY["all"])
 
 
-def test_exceptions_keep_their_bases():
-    for name, bases in RELEASED["exceptions"].items():
+def test_a_released_call_still_binds(released):
+    for name, then in released["signatures"].items():
+        today, positional = TODAY["signatures"][name], [each for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
+        assert today[: len(positional)] == positional, name
+        assert [each for each in today if each in then] == then, name
+        assert not [each for each in today if each not in then and each[2]], f"{name}: a new parameter needs a default"
+
+
+def test_exceptions_keep_their_bases(released):
+    for name, bases in released["exceptions"].items():
         assert set(bases) <= set(TODAY["exceptions"][name])
 
 
-def test_commands_keep_their_flags():
-    for command, flags in RELEASED["commands"].items():
+def test_commands_keep_their_flags(released):
+    for command, flags in released["commands"].items():
         assert set(flags) <= set(TODAY["commands"][command])
 
 
-@pytest.mark.parametrize("name", RELEASED["schemas"])
-def test_an_operator_takes_the_released_arguments(name):
-    released, today = (torch._C.parse_schema(each["schemas"][name]) for each in (RELEASED, TODAY))
-    assert today.is_backward_compatible_with(released)
+def test_an_operator_takes_the_released_arguments(released):
+    for name, schema in released["schemas"].items():
+        assert torch._C.parse_schema(TODAY["schemas"][name]).is_backward_compatible_with(torch._C.parse_schema(schema))
 
 
 @pytest.mark.parametrize("header", ["released", "today's"])
