@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .config import GRUConfig, Tiling
+from .config import GRUConfig, Recurrence, Tiling
 from .errors import BuildError, ConfigError, LaunchError, SimulatorFault, TilingError
 from .files.config_file import load_config, save_config
 
@@ -23,6 +23,7 @@ __all__ = [
     "GRUCell",
     "GRUConfig",
     "LaunchError",
+    "Recurrence",
     "SimulatorFault",
     "Tiling",
     "TilingError",

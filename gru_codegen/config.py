@@ -4,18 +4,23 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from .chip.socs import DEFAULT_SOC, SOCS, find_soc
 from .errors import ConfigError
 from .spec.config import (
+    DEFAULT_SLOPE,
     MAX_GROUPS,
     MAX_HIDDEN,
     MAX_INPUT,
     MAX_LAYERS,
     MAX_ROWS,
+    ActivationName,
+    AttentionRule,
     DirectionName,
+    GateActivationName,
     PlainConfig,
+    PlainRecurrence,
     PlainTiling,
     ScheduleName,
 )
@@ -34,10 +39,17 @@ def _spelled(aliases: Mapping[str, str]) -> BeforeValidator:
 
 def _refuse_bool(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError(f"expected a whole number, got {value}")
+        raise ValueError(f"expected a number, got {value}")
     return value
 
 
+def _positive_fp32(value: float) -> float:
+    if not _FP32_LEAST <= value <= _FP32_MOST:
+        raise ValueError(f"should be a positive number that fp32 can hold, got {value}")
+    return value
+
+
+_FP32_LEAST, _FP32_MOST = 2.0**-126, 3.4028235e38
 _DTYPES = {"float32": "fp32", "float": "fp32", "float16": "fp16", "half": "fp16", "bfloat16": "bf16"}
 _DIRECTIONS = {"unidirectional": "forward", "redirectional": "reverse", "bi": "bidirectional"}
 
@@ -46,12 +58,39 @@ Fractals = Annotated[int, Field(ge=16, le=8192, multiple_of=16)]
 DType = Annotated[Literal["fp32", "fp16", "bf16"], _spelled(_DTYPES)]
 Direction = Annotated[DirectionName, _spelled(_DIRECTIONS)]
 Precision = Annotated[Literal["exact", "fast"], _spelled({})]
+Positive = Annotated[float, BeforeValidator(_refuse_bool), AfterValidator(_positive_fp32)]
 
 
-class Tiling(BaseModel):
-    """Overrides for the planner, which chooses whatever is left out."""
-
+class _Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickle has only the fields of the release that wrote it."""
+        defaults = {name: field.default for name, field in type(self).model_fields.items()}
+        super().__setstate__({**state, "__dict__": defaults | state["__dict__"]})
+
+
+class Recurrence(_Settings):
+    """The function of one step. The defaults are nn.GRU's."""
+
+    reset_after: bool = True
+    """Whether r multiplies W_hn h + b_hn, or h before that product."""
+    activation: Annotated[ActivationName, _spelled({})] = "tanh"
+    """Of the candidate state n."""
+    recurrent_activation: Annotated[GateActivationName, _spelled({"hard-sigmoid": "hard_sigmoid"})] = "sigmoid"
+    """Of the gates r and z."""
+    hard_sigmoid_slope: Positive = DEFAULT_SLOPE
+    clip: Positive | None = None
+    """The argument of each activation is first clamped to plus or minus this."""
+    attention_scales: Annotated[AttentionRule, _spelled({})] = "new"
+    """Whether a token's attention scales the share of the new state, or takes from the share of the old one."""
+
+    def plain(self) -> PlainRecurrence:
+        return PlainRecurrence(**dict(self))
+
+
+class Tiling(_Settings):
+    """Overrides for the planner, which chooses whatever is left out."""
 
     schedule: Annotated[ScheduleName | None, _spelled({})] = None
     cores: Count | None = None
@@ -75,18 +114,16 @@ class Tiling(BaseModel):
     groups: Annotated[Count, Field(le=MAX_GROUPS)] | None = None
     """How many times `rows` rows a vector core has in each half."""
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """A pickle has only the fields of the release that wrote it."""
-        super().__setstate__({**state, "__dict__": {**dict.fromkeys(Tiling.model_fields), **state["__dict__"]}})
-
     def plain(self) -> PlainTiling:
         return PlainTiling(**dict(self))
 
 
-class GRUConfig(BaseModel):
-    """Everything that is compiled into a kernel. The sequence length and batch size are not."""
+TABLES: Mapping[str, type[BaseModel]] = {"tiling": Tiling, "recurrence": Recurrence}
+"""The fields of a config that have fields of their own."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+
+class GRUConfig(_Settings):
+    """Everything that is compiled into a kernel. The sequence length and batch size are not."""
 
     hidden: Annotated[Count, Field(le=MAX_HIDDEN)]
     input: Annotated[Count, Field(le=MAX_INPUT)] = 0
@@ -99,6 +136,7 @@ class GRUConfig(BaseModel):
     precision: Precision = "exact"
     soc: Annotated[str, BeforeValidator(lambda name: find_soc(str(name)).name)] = DEFAULT_SOC
     tiling: Tiling = Tiling()
+    recurrence: Recurrence = Recurrence()
 
     @model_validator(mode="before")
     @classmethod
@@ -128,7 +166,7 @@ class GRUConfig(BaseModel):
 
     def plain(self) -> PlainConfig:
         """The same as plain data, which is all that the rest of the package takes."""
-        values: dict[str, Any] = dict(self, tiling=self.tiling.plain())
+        values: dict[str, Any] = dict(self, tiling=self.tiling.plain(), recurrence=self.recurrence.plain())
         return PlainConfig(**values)
 
 
@@ -141,8 +179,8 @@ def describe_problems(error: ValidationError) -> str:
         if field == "input" and refused.get(("hidden",), ...) is problem["input"]:
             continue  # it only defaulted to the bad hidden size
         if problem["type"] == "extra_forbidden":
-            hint = ", which belongs under 'tiling'" if field in Tiling.model_fields else ""
-            problems.append(f"unknown key {field!r}{hint}")
+            hints = [f", which belongs under {name!r}" for name, table in TABLES.items() if field in table.model_fields]
+            problems.append(f"unknown key {field!r}{''.join(hints)}")
         elif problem["type"] == "missing":
             problems.append(f"{field} is required")
         elif problem["type"] == "value_error":

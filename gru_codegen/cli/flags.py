@@ -6,15 +6,16 @@ from dataclasses import dataclass, fields, replace
 from enum import Enum
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
-from ..config import GRUConfig, Tiling, config_of, parse_config, variant_of
+from ..config import TABLES, GRUConfig, config_of, parse_config, variant_of
 from ..emit.manifest import Sources
 from ..errors import ConfigError
 from ..files.config_file import read_values
 from ..files.folder import read_sources
+from ..spec.config import ActivationName, AttentionRule, GateActivationName
 from ..spec.variant import Features, Variant
 
 _FEATURES = [field.name for field in fields(Features)]
@@ -28,6 +29,15 @@ class Target(str, Enum):
 
 def _model(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+def _step(text: str, *names: str) -> Any:
+    return _model(f"Recurrence: {text}", *names)
+
+
+def _choices(names: object) -> str:
+    default, *others = get_args(names)
+    return ", ".join([f"{default} (default)", *others])
 
 
 def _tile(text: str) -> Any:
@@ -55,6 +65,16 @@ class VariantFlags:
     batch_first: Annotated[bool | None, _model("Default: time first.", "--batch-first/--time-first")] = None
     precision: Annotated[str | None, _model("exact (default) or fast.")] = None
     soc: Annotated[str | None, _model("The chip. Default: Ascend910B2.")] = None
+    reset_after: Annotated[
+        bool | None, _step("where r acts. Default: after the product with W_hn.", "--reset-after/--reset-before")
+    ] = None
+    activation: Annotated[str | None, _step(f"of the new state: {_choices(ActivationName)}.")] = None
+    recurrent_activation: Annotated[str | None, _step(f"of r and z: {_choices(GateActivationName)}.")] = None
+    hard_sigmoid_slope: Annotated[float | None, _step("the slope of hard_sigmoid. Default: 1/6.")] = None
+    clip: Annotated[float | None, _step("clamp each activation's argument to plus or minus this.")] = None
+    attention_scales: Annotated[str | None, _step(f"the state that attention scales: {_choices(AttentionRule)}.")] = (
+        None
+    )
     feature: Annotated[list[str] | None, _model(f"Repeatable: {', '.join(_FEATURES)}.", metavar="<name>")] = None
     config: Annotated[list[Path] | None, _model("A TOML or JSON config file. Flags override it.")] = None
     schedule: Annotated[str | None, _tile("vector, spread, paired or split.")] = None
@@ -74,26 +94,24 @@ class VariantFlags:
     def overrides(self) -> dict[str, Any]:
         """The flags that were given, as a config's keys."""
         given = self.given()
-        tiling = {name: given[name] for name in Tiling.model_fields if name in given}
-        return {name: given[name] for name in GRUConfig.model_fields if name in given} | {"tiling": tiling}
+        own = {name: given[name] for name in GRUConfig.model_fields if name in given}
+        tables = {
+            name: {key: given[key] for key in table.model_fields if key in given} for name, table in TABLES.items()
+        }
+        return own | {name: table for name, table in tables.items() if table}
 
     def to_config(self, defaults: Mapping[str, Any] | None = None) -> GRUConfig:
         """`defaults` serve where neither the config file nor a flag says otherwise."""
         path = self.config[-1] if self.config else None
         stored, overrides = read_values(path) if path else {}, self.overrides()
-        tiling = stored.get("tiling", {})
-        if not isinstance(tiling, dict):
-            overrides["tiling"] = tiling
-        elif overrides["tiling"]:
-            overrides["tiling"] = tiling | overrides["tiling"] | {"batch": None}  # a flag must not yield to the planner
-        else:
-            del overrides["tiling"]
+        if "tiling" in overrides:
+            overrides["tiling"]["batch"] = None  # a flag must not yield to the planner
         if not self.config and self.hidden is None and not defaults:
             raise ConfigError("give --hidden, or a config file with --config")
         try:
-            return parse_config({**(defaults or {}), **stored, **overrides})
+            return parse_config(_overlaid(_overlaid(defaults or {}, stored), overrides))
         except ConfigError as error:
-            source = f"{path} with the flags" if overrides.keys() - {"tiling"} else path
+            source = f"{path} with the flags" if overrides else path
             raise ConfigError(f"{source}: {error}" if self.config else str(error)) from None
 
     def to_variant(self, defaults: Mapping[str, Any] | None = None) -> Variant:
@@ -118,11 +136,20 @@ class VariantFlags:
         if self.config or self.feature:
             raise ConfigError("--sources fixes the variant, so leave out --config and --feature")
         emitted = config_of(manifest.config).replace(tiling=manifest.tiling.given())
-        wanted = emitted.replace(**asked | {"tiling": manifest.tiling.given() | asked["tiling"]})
-        for name, value in emitted:
+        wanted = parse_config(_overlaid(emitted.model_dump(), asked)).plain()
+        for name, value in vars(emitted.plain()).items():
             if getattr(wanted, name) != value:
                 raise ConfigError(f"{folder} was emitted with {name} {value}, which the flags contradict")
         return manifest.variant, sources
+
+
+def _overlaid(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A table keeps the keys that `changes` leaves out. One that is no table stays, for the parser to refuse."""
+    merged = {**values, **changes}
+    for name in TABLES.keys() & values.keys() & changes.keys():
+        if isinstance(changes[name], dict):
+            merged[name] = values[name] | changes[name] if isinstance(values[name], dict) else values[name]
+    return merged
 
 
 def refuse_flags(reason: str, **values: object) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..chip.arch import ARCH
+from ..errors import ConfigError
 from ..plan import Plan
 from ..plan.team import tiling_of
 from ..spec.cell import CELL
@@ -40,6 +41,8 @@ _LIST_WIDTH = 104
 
 def render(plan: Plan) -> Sources:
     variant, context = plan.variant, template_context(plan)
+    if variant.config.recurrence.given():
+        raise ConfigError(f"the templates cannot compute {variant.config.recurrence}")
     files = {name: render_template(template, context) for name, template in _TEMPLATES.items()}
     manifest = Manifest(
         abi=ABI_VERSION,

@@ -49,7 +49,9 @@ def load_config(path: str | Path) -> GRUConfig:
 
 def save_config(config: GRUConfig, path: str | Path, comment: str = "") -> None:
     """Write a config file. JSON has no place for the comment."""
-    values = config.model_dump(exclude_none=True)
+    values = config.model_dump(exclude_none=True, exclude={"recurrence"})
+    if recurrence := config.recurrence.model_dump(exclude_defaults=True):
+        values["recurrence"] = recurrence
     if config_format(Path(path)) == ".json":
         text = json.dumps(values, indent=2) + "\n"
     else:

@@ -1,6 +1,7 @@
-"""A checked config as plain data. The fields are those of `GRUConfig` and `Tiling`, which explain them."""
+"""A checked config as plain data. The fields are those of the models in config.py, which explain them."""
 
-from dataclasses import asdict, dataclass
+import struct
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
 from ..chip.socs import DEFAULT_SOC, SOCS
@@ -14,6 +15,44 @@ MAX_GROUPS = 8
 
 DirectionName = Literal["forward", "reverse", "bidirectional"]
 ScheduleName = Literal["vector", "spread", "paired", "split"]
+ActivationName = Literal["tanh", "relu", "linear"]
+GateActivationName = Literal["sigmoid", "hard_sigmoid"]
+AttentionRule = Literal["new", "old"]
+
+DEFAULT_SLOPE = 1 / 6
+
+
+@dataclass(frozen=True)
+class PlainRecurrence:
+    """Two are equal if a kernel computes the same with them."""
+
+    reset_after: bool = True
+    activation: ActivationName = "tanh"
+    recurrent_activation: GateActivationName = "sigmoid"
+    hard_sigmoid_slope: float = DEFAULT_SLOPE
+    clip: float | None = None
+    attention_scales: AttentionRule = "new"
+
+    def __post_init__(self) -> None:
+        slope = _as_fp32(self.hard_sigmoid_slope)
+        if self.recurrent_activation != "hard_sigmoid" or slope == _as_fp32(DEFAULT_SLOPE):
+            slope = DEFAULT_SLOPE
+        object.__setattr__(self, "hard_sigmoid_slope", slope)
+        object.__setattr__(self, "clip", self.clip and _as_fp32(self.clip))
+
+    def given(self) -> dict[str, Any]:
+        """The fields that make it another function than nn.GRU's."""
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
+
+    def __str__(self) -> str:
+        return f"Recurrence({', '.join(f'{name}={value!r}' for name, value in self.given().items())})"
+
+
+def _as_fp32(number: float) -> float:
+    """The shortest decimal that is the same fp32, so that a file's 0.2 and a user's are one number."""
+    bits = struct.pack("f", number)
+    decimals = (float(f"{struct.unpack('f', bits)[0]:.{digits}g}") for digits in range(1, 10))
+    return next(each for each in decimals if struct.pack("f", each) == bits)
 
 
 @dataclass(frozen=True)
@@ -46,6 +85,7 @@ class PlainConfig:
     precision: str = "exact"
     soc: str = DEFAULT_SOC
     tiling: PlainTiling = PlainTiling()
+    recurrence: PlainRecurrence = PlainRecurrence()
 
     def __post_init__(self) -> None:
         """Sizes also come straight from tensors, which no parser has seen."""

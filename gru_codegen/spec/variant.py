@@ -90,6 +90,8 @@ class Variant:
                 raise ConfigError(f"{token_input.name} is for padded input, not for a packed sequence")
             if features.gates:
                 raise ConfigError(f"gates are the outputs of the vendor's operator, which has no {token_input.name}")
+        if features.gates and config.recurrence.given():
+            raise ConfigError(f"gates are the outputs of the vendor's operator, which has no {config.recurrence}")
         if features.reset and config.direction != "forward":
             raise ConfigError(f"reset is for the forward direction, got {config.direction}")
 
@@ -102,6 +104,7 @@ class Variant:
             "nobias": not config.bias,
             "batch_first": config.batch_first,
             "fast": config.precision == "fast",
+            **{_mark(name, value): True for name, value in config.recurrence.given().items()},
             **{field.name: getattr(self.features, field.name) for field in fields(Features)},
         }
         return "_".join(["gru", config.dtype, f"h{config.hidden}_i{config.input}", *filter(marks.get, marks)])
@@ -243,3 +246,10 @@ class Variant:
             for name, per_cell in shapes.items()
             for cell, shape in enumerate(per_cell)
         ]
+
+
+def _mark(field: str, value: object) -> str:
+    """A field of the recurrence as a part of a C identifier."""
+    if isinstance(value, float):
+        return field.split("_")[-1] + repr(value).removesuffix(".0").translate(str.maketrans(".-", "pm", "+"))
+    return {"reset_after": "reset_before", "attention_scales": f"scales_{value}"}.get(field, str(value))

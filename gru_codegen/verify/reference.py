@@ -5,8 +5,10 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from ..spec.cell import CELL
+from ..spec.config import PlainRecurrence
 from .inputs import DROPOUT, Sample
-from .tape import step_values, tape_of
+from .step import next_state, step_values
+from .tape import tape_of
 
 _PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
@@ -27,15 +29,17 @@ def reference(
         outputs = []
         for cell, reverse in enumerate(ways, layer * len(ways)):
             weights = {name: leaves[f"{name}[{cell}]"] for name in _PARAMETERS[: 4 if config.bias else 2]}
-            if sample.variant.token_inputs:
+            if sample.variant.token_inputs or config.recurrence.given():
                 steering = {**sample.token_inputs, **leaves, "running": sample.running}
-                y, hn, previous = _loop_cell(x, leaves["h0"][cell], weights, steering, reverse=reverse)
+                y, hn, previous = _loop_cell(
+                    x, leaves["h0"][cell], weights, config.recurrence, steering, reverse=reverse
+                )
             else:
                 y, hn = _run_cell(x, leaves["h0"][cell], weights, sample.lengths, reverse=reverse)
                 previous = _previous_states(y, leaves["h0"][cell], sample.lengths, reverse=reverse)
             outputs.append(y)
             states.append(hn)
-            steps.append(step_values(x, previous, weights))
+            steps.append(step_values(x, previous, weights, config.recurrence))
         x = torch.cat(outputs, dim=2)
         if layer < len(sample.dropout_masks):
             x = x * sample.dropout_masks[layer] / (1 - DROPOUT)
@@ -81,17 +85,22 @@ def _previous_states(y: Tensor, h0: Tensor, lengths: Tensor, *, reverse: bool) -
 
 
 def _loop_cell(
-    x: Tensor, h: Tensor, weights: dict[str, Tensor], steering: dict[str, Tensor], *, reverse: bool
+    x: Tensor,
+    h: Tensor,
+    weights: dict[str, Tensor],
+    recurrence: PlainRecurrence,
+    steering: dict[str, Tensor],
+    *,
+    reverse: bool,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """y, hn and the state that each step starts from, under per-token inputs."""
+    """y, hn and the state that each step starts from, where nn.GRU cannot serve."""
     outputs, previous = {}, {}
     for step in reversed(range(len(x))) if reverse else range(len(x)):
         running = steering["running"][step, :, None]
         if "reset" in steering:
             h = torch.where(steering["reset"][step, :, None] & running, 0, h)
-        previous[step], moved = h, torch.gru_cell(x[step], h, *weights.values())
-        if "attention" in steering:
-            moved = h + steering["attention"][step, :, None] * (moved - h)
+        attention = steering["attention"][step, :, None] if "attention" in steering else None
+        previous[step], moved = h, next_state(x[step], h, weights, recurrence, attention)
         h, outputs[step] = torch.where(running, moved, h), moved * running
     y, starts = (torch.stack([found[step] for step in range(len(x))]) for found in (outputs, previous))
     return y, h, starts

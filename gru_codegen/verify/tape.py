@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
 
 from ..spec.cell import CELL
 
@@ -11,18 +10,11 @@ _STRETCH = 1 - 2.0**-15
 _PLANES = {1: ("r", "z", "n", "n_h", "gap"), CELL.tape_format: CELL.tape}
 
 
-def step_values(x: Tensor, h: Tensor, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The gates and all else that is saved, by name, for each token of x and the state that it starts from."""
-    xr, xz, xn = linear(x, weights["weight_ih"], weights.get("bias_ih")).chunk(CELL.gate_count, dim=2)
-    hr, hz, n_h = linear(h, weights["weight_hh"], weights.get("bias_hh")).chunk(CELL.gate_count, dim=2)
-    r, z = torch.sigmoid(xr + hr), torch.sigmoid(xz + hz)
-    n = torch.tanh(xn + r * n_h)
+def tape_of(step: dict[str, Tensor], tape_format: int) -> Tensor:
+    """(T, B, planes, H), from what `step_values` gives."""
+    r, z, n, n_h, h = (step[name] for name in ("r", "z", "n", "n_h", "h"))
     v = (n.double() / (1 - _STRETCH * n.double().abs())).to(n.dtype)
-    return {"r": r, "z": z, "n": n, "n_h": n_h, "h": h, "gap": h - n, "r_slope": n_h * (1 - r), "u": 1 - z, "v": v}
-
-
-def tape_of(values: dict[str, Tensor], tape_format: int) -> Tensor:
-    """(T, B, planes, H)."""
+    values = step | {"gap": h - n, "r_slope": n_h * (1 - r), "u": 1 - z, "v": v}
     return torch.stack([values[plane] for plane in _PLANES[tape_format]], dim=2)
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 from pydantic import ValidationError
 
-from gru_codegen import ConfigError, GRUConfig, Tiling, load_config, save_config
+from gru_codegen import ConfigError, GRUConfig, Recurrence, Tiling, load_config, save_config
 
 CONFIG = GRUConfig(hidden=96, dtype="bf16", bias=False, soc="Ascend910B4", tiling=Tiling(schedule="split", rows=4))
 TOML = (
@@ -35,6 +35,30 @@ def test_round_trip(tmp_path, name):
     assert load_config(tmp_path / name) == CONFIG
 
 
+@pytest.mark.parametrize("name", ["gru.toml", "gru.json"])
+def test_a_recurrence_is_a_table_of_its_own(tmp_path, name):
+    recurrence = Recurrence(reset_after=False, recurrent_activation="Hard_Sigmoid", hard_sigmoid_slope=0.2, clip=3)
+    save_config(CONFIG.replace(recurrence=recurrence), tmp_path / name)
+    assert load_config(tmp_path / name).recurrence == recurrence
+
+
+@pytest.mark.parametrize("value", [0, -1, True, float("nan"), float("inf"), 1e39, 1e-46])
+@pytest.mark.parametrize("field", ["clip", "hard_sigmoid_slope"])
+def test_a_number_of_the_recurrence_is_a_positive_fp32(field, value):
+    with pytest.raises(ValueError, match=field):
+        Recurrence(**{field: value})
+
+
+def test_recurrences_that_a_kernel_cannot_tell_apart_are_one():
+    def hard(slope):
+        return Recurrence(recurrent_activation="hard_sigmoid", hard_sigmoid_slope=slope).plain()
+
+    for slope in (1 / 6, 0.2, 3.4028234e38):
+        assert hard(torch.tensor(slope).item()) == hard(slope) != hard(slope * 0.999999)
+    assert hard(1 / 6).given() == {"recurrent_activation": "hard_sigmoid"}
+    assert Recurrence(hard_sigmoid_slope=0.2).plain() == Recurrence().plain()
+
+
 @pytest.mark.parametrize(("name", "text"), [("gru.toml", TOML), ("gru.json", JSON)])
 @pytest.mark.parametrize(
     "saved",
@@ -55,6 +79,7 @@ def test_a_file_as_people_save_it(tmp_path, name, text, saved):
     ("name", "data", "cause"),
     [
         ("a.toml", b"hidden = 8\nhiden = 9", "unknown key 'hiden'"),
+        ("a.toml", b"hidden = 8\nclip = 2", "'clip', which belongs under 'recurrence'"),
         ("a.toml", b"", "hidden is required"),
         ("a.toml", b"hidden = = 8", "not valid TOML.*line 1"),
         ("a.toml", b"hidden = 8\nhidden = 9", "not valid TOML.*hidden"),
