@@ -27,5 +27,9 @@ def emit(
     print(f"Wrote {manifest.name} for {manifest.config.soc} to {folder}")
     print(f"Schedule: {manifest.tiling.schedule} ({manifest.reason})")
     print(f"Tiling: {', '.join(f'{name} {value}' for name, value in tiles.items())}")
-    for path in kept:
-        print(f"Kept your edited {path.stem} as {path}")
+    report_kept(kept)
+
+
+def report_kept(paths: list[Path]) -> None:
+    for path in paths:
+        print(f"Kept your {'link' if path.is_symlink() else 'edited'} {path.stem} as {path}")

@@ -9,6 +9,7 @@ import typer
 from ..emit.render import render
 from ..errors import ConfigError
 from ..plan import make_plan
+from .emit import report_kept
 from .flags import Batch, SourcesDir, VariantFlags, refuse_flags, usual_batch, with_variant_flags
 
 
@@ -65,7 +66,7 @@ def _export_c(
         refuse_flags("there is no --weights file", module=module)
     variant, edited = flags.or_sources(folder, trained.config.model_dump() if trained else None)
     sources = edited or render(make_plan(variant, batch or usual_batch(variant)))
-    write_export(c_project(sources, name, trained), out)
+    report_kept(write_export(c_project(sources, name, trained), out))
     print(f"Wrote the CMake project of {variant.name} to {out}")
     print(f"In it, run: cmake -S . -B build -DGRU_TARGET=sim && cmake --build build && build/{name}_example")
 
@@ -75,7 +76,7 @@ def _export_operator(flags: VariantFlags, out: Path, batch: int | None, folder: 
 
     edited = flags.or_sources(folder)[1] if folder else None
     variants = [edited.manifest.variant] if edited else flags.to_variants()
-    write_export(edited_cann_operator(edited) if edited else cann_operator(variants, batch), out)
+    report_kept(write_export(edited_cann_operator(edited) if edited else cann_operator(variants, batch), out))
     print(f"Wrote the operator FusedGru with {', '.join(variant.name for variant in variants)} to {out}")
     print("In it, run: bash build.sh")
 

@@ -9,6 +9,7 @@ import typer
 
 from ..emit.render import render
 from ..errors import ConfigError
+from ..files.writing import replace_file
 from ..plan import make_plan
 from .flags import Batch, Seq, SourcesDir, VariantFlags, usual_batch, with_variant_flags
 from .progress import progress
@@ -64,7 +65,7 @@ def _check_trace_path(path: Path) -> None:
 def _write_trace(result: "Profile", path: Path) -> None:
     events, dropped = result.timing.trace_events, result.timing.dropped_events
     about = {"time": "modelled, not measured", "variant": result.manifest.name, "dropped_events": dropped}
-    path.write_text(json.dumps({"traceEvents": events, "otherData": about}))
+    replace_file(path, json.dumps({"traceEvents": events, "otherData": about}))
     if dropped:
         kept = sum(event["ph"] == "X" for event in events)
         print(f"note: {path} holds only the first {kept:,} of {kept + dropped:,} events", file=sys.stderr)

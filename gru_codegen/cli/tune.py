@@ -8,7 +8,7 @@ import typer
 
 from ..config import config_of
 from ..files.config_file import config_format, save_config
-from ..files.folder import set_aside
+from ..files.writing import set_aside
 from ..spec.variant import Variant
 from .flags import Batch, Seq, VariantFlags, usual_batch, with_variant_flags
 from .progress import progress
@@ -44,7 +44,7 @@ def tune(
         tiles = ", ".join(f"{name} {value}" for name, value in config.tiling.given().items())
         note = "  <- the planner's choice" if config == candidates[0].config else ""
         print(f"{times[config]:10.2f} us {kind}  {tiles}{note}")
-    if path.is_file():
+    if path.is_file() or path.is_symlink():
         print(f"Kept the earlier {path} as {set_aside(path)}")
     best = config_of(ranked[0]).replace(tiling=ranked[0].tiling.given() | {"batch": batch})
     save_config(best, path, f"Tuned for T={seq}, B={batch}: {times[ranked[0]]:.2f} us, {kind}.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import ConfigError
+from ..files.writing import replace_file
 from .finding import Finding
 
 _TITLE = "gru_codegen doctor report"
@@ -35,4 +36,4 @@ def write_report(path: Path, findings: Sequence[Finding], summary: str) -> None:
         "\n".join(["== environment", *variables]),
         *(f"== {each.topic}\n{each.details.strip()}" for each in findings if each.details.strip()),
     ]
-    path.write_text("\n\n".join(parts) + "\n", encoding="utf-8", errors="backslashreplace")
+    replace_file(path, ("\n\n".join(parts) + "\n").encode(errors="backslashreplace"))

@@ -8,6 +8,8 @@ from ..chip.arch import Memory
 from ..spec.config import PlainConfig, PlainTiling
 from ..spec.variant import Argument, Features, Variant
 
+MANIFEST_FILE = "manifest.json"
+
 
 @dataclass(frozen=True)
 class Region:
@@ -60,6 +62,15 @@ class Manifest:
 class Sources:
     manifest: Manifest
     files: Mapping[str, str]
+    edited_manifest: str | None = None
+    """The text of a folder's manifest, if a user has changed it."""
+
+    @property
+    def edited(self) -> list[str]:
+        """The files that a user has changed or added."""
+        emitted = self.manifest.files
+        changed = [name for name, text in self.files.items() if fingerprint(text.encode()) != emitted.get(name)]
+        return [*changed, MANIFEST_FILE] if self.edited_manifest else changed
 
 
 def arguments_of(variant: Variant, sources: Sources | None) -> tuple[Argument, ...]:

@@ -12,7 +12,8 @@ from ..simulator import INCLUDE_DIR, SOURCE_DIR, runtime_unit
 from ..spec.cell import CELL
 from ..spec.variant import DTYPE_BYTES
 from .c_names import DEFAULT_NAME, functions_in, renamed
-from .folder import copied, rendered
+from .folder import Edited
+from .skeleton import copied, rendered
 
 if TYPE_CHECKING:
     from ..weights import TrainedGru
@@ -59,7 +60,13 @@ def c_project(
     }
     if weights:
         files |= {f"model/{name}_weights.bin": weights.file(), f"example/{name}_recorded.bin": weights.recording}
-    return {**files, **{f"kernel/{path}": text for path, text in folder_texts(sources).items()}, **simulator}
+    edited = sources.edited
+    if name != DEFAULT_NAME and _API in edited:
+        files[f"model/{renamed(_API, name)}"] = Edited(renamed(sources.files[_API], name))
+    kernel = {
+        f"kernel/{path}": Edited(text) if path in edited else text for path, text in folder_texts(sources).items()
+    }
+    return {**files, **kernel, **simulator}
 
 
 def _check(sources: Sources) -> None:

@@ -17,11 +17,13 @@ from ..plan import BATCH_CLASSES, make_plan
 from ..spec.fused_gru import ATTRIBUTES, FEATURES, INPUTS, LISTS, OUTPUTS
 from ..spec.variant import Variant
 from .c_project import c_project
-from .folder import rendered
+from .folder import Edited
+from .skeleton import rendered
 
 _FEWEST_CORES = min(soc.cube_cores for soc in SOCS.values())
 # The parts of the C project's example that make inputs, reach the device and judge a result.
 _EXAMPLE = ("comparison.h", "device.h", "device_npu.cpp", "inputs.h", "numbers.h", "reference.h", "sizes.h")
+_CUT_FROM_SOURCES = ("op_kernel/kernel_", "op_kernel/fused_gru_tiling.h", "op_host/kernels.cpp")
 _GE_TYPES = {"fp32": "DT_FLOAT", "fp16": "DT_FLOAT16", "bf16": "DT_BF16"}
 
 
@@ -68,7 +70,10 @@ def edited_cann_operator(sources: Sources) -> dict[str, str | bytes]:
     _check([sources.manifest.variant])
     if "RunGru(" not in sources.files.get("gru_kernel.asc", ""):
         raise ConfigError("the kernel has no function RunGru for the operator to call; emit it again with this version")
-    return _project([_Kernel(sources, 0)])
+    files = _project([_Kernel(sources, 0)])
+    if not sources.edited:
+        return files
+    return {name: Edited(text) if name.startswith(_CUT_FROM_SOURCES) else text for name, text in files.items()}
 
 
 def _check(variants: Sequence[Variant]) -> None:

@@ -1,78 +1,72 @@
-"""Reads the files that an export is made of, and writes an export without harming what is in its folder."""
+"""Writes an export without harming what is in its folder."""
 
-import json
 import os
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from ..emit.manifest import fingerprint
-from ..emit.render import render_template
 from ..errors import ConfigError
-from ..files.folder import as_bytes, write_files
+from ..files.writing import as_bytes, holds, replace_file, set_aside
+from .record import RECORD, Record, read_record
 
-PACKAGE = Path(__file__).parents[1]
-TEMPLATES = PACKAGE / "templates"
-RECORD = ".gru-export.json"
 _NAMES_SHOWN = 5
 
 
-def copied(folder: Path, prefix: str = "") -> dict[str, str]:
-    """The text of each file under `folder`, by its relative path after `prefix`."""
-    return {
-        prefix + path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8")
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and "__pycache__" not in path.parts
-    }
+class Edited(str):
+    """A file of an export that holds text from a user's edited sources."""
 
 
-def rendered(skeleton: str, context: dict[str, Any], without: Container[str] = ()) -> dict[str, str]:
-    """A folder of templates/export, with each .j2 file rendered and the others as they are."""
-    files = {name: text for name, text in copied(TEMPLATES / "export" / skeleton).items() if name not in without}
-    for name in [name for name in files if name.endswith(".j2")]:
-        del files[name]
-        files[name.removesuffix(".j2")] = render_template(f"export/{skeleton}/{name}", context)
-    return files
+def write_export(contents: Mapping[str, str | bytes], folder: Path) -> list[Path]:
+    """Replace only what an earlier export generated and nobody edited. If anything else is in the way, write nothing.
 
-
-def write_export(contents: Mapping[str, str | bytes], folder: Path) -> None:
-    """Replace only files that an earlier export left and nobody edited. If another is in the way, write nothing."""
+    Edited sources may also take the place of earlier edited ones. Those get new names, which it returns.
+    """
     if os.path.lexists(folder) and not folder.is_dir():
         raise ConfigError(f"cannot export to {folder}: it is not a folder")
-    new = {name: fingerprint(as_bytes(content)) for name, content in contents.items()}
-    earlier = _read_record(folder)
-    in_the_way = [name for name in new if _is_taken(folder, name, (new[name], earlier.get(name)))]
-    if in_the_way:
-        more = len(in_the_way) - _NAMES_SHOWN
-        names = ", ".join(in_the_way[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-        raise ConfigError(
-            f"nothing was written, because {folder} holds files of your own, or edited ones, in the way of "
-            f"{names}. Move them, or choose another --out"
-        )
+    record = read_record(folder)
     # An unchanged file keeps its date, so that the next build does not compile it again.
-    changed = {name: content for name, content in contents.items() if _fingerprint_of(folder / name) != new[name]}
-    write_files({**changed, RECORD: json.dumps(earlier | new, indent=2) + "\n"}, folder)
+    changed = [name for name, content in contents.items() if not holds(folder / name, content)]
+    found = {name: fingerprint((folder / name).read_bytes()) for name in contents if (folder / name).is_file()}
+    generated = {name for name in found if found[name] in record.generated.get(name, ())}
+    copied = {name for name in found if found[name] in record.copied.get(name, ())}
+    replaceable = generated | copied if any(isinstance(each, Edited) for each in contents.values()) else generated
+    _refuse([name for name in changed if _is_taken(folder, name, replaceable)], folder)
+
+    for name, content in contents.items():
+        _note(record, name, content, found.get(name), is_written=name in changed)
+    # The record goes first, so that it also knows the files of an export that is cut off.
+    replace_file(folder / RECORD, record.model_dump_json(indent=2) + "\n")
+    kept = []
+    for name in changed:
+        if name in copied:
+            kept.append(set_aside(folder / name))
+        replace_file(folder / name, contents[name])
+    return kept
 
 
-def _read_record(folder: Path) -> dict[str, Any]:
-    path = folder / RECORD
-    if not os.path.lexists(path):
-        return {}
-    try:
-        record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        record = None
-    if not isinstance(record, dict) or path.is_symlink():
-        raise ConfigError(f"{path} is not the record of an export. Remove it, or choose another --out")
-    return record
+def _note(record: Record, name: str, content: str | bytes, found: str | None, *, is_written: bool) -> None:
+    """Edited text that is there already was written there by the user, unless the record says otherwise."""
+    new, is_edited = fingerprint(as_bytes(content)), isinstance(content, Edited)
+    for kind, gets_new in ((record.generated, not is_edited), (record.copied, is_edited and is_written)):
+        known = {found} & {*kind.pop(name, ())}
+        if fingerprints := sorted(each for each in {*known, new if gets_new else None} if each):
+            kind[name] = fingerprints
 
 
-def _is_taken(folder: Path, name: str, ours: tuple[str | None, ...]) -> bool:
+def _is_taken(folder: Path, name: str, replaceable: set[str]) -> bool:
     path, parents = folder / name, [folder / parent for parent in Path(name).parents[:-1]]
     if path.is_symlink() or any(parent.is_symlink() or parent.is_file() for parent in parents):
         return True
-    return path.exists() and (not path.is_file() or _fingerprint_of(path) not in ours)
+    return path.exists() and name not in replaceable
 
 
-def _fingerprint_of(path: Path) -> str | None:
-    return fingerprint(path.read_bytes()) if path.is_file() else None
+def _refuse(in_the_way: list[str], folder: Path) -> None:
+    if not in_the_way:
+        return
+    more = len(in_the_way) - _NAMES_SHOWN
+    names = ", ".join(in_the_way[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    problem = f"{folder} holds files of your own, or edited ones, in the way of {names}"
+    remedy = "Move them, or choose another --out"
+    if all(name.startswith("kernel/") for name in in_the_way):
+        remedy += f". To go on with the edited kernel, give --sources {folder / 'kernel'}"
+    raise ConfigError(f"nothing was written, because {problem}. {remedy}")

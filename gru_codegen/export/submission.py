@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from ..config import parse_config
 from ..simulator import INCLUDE_DIR, SOURCE_DIR
-from .folder import PACKAGE, TEMPLATES, copied, rendered
+from .skeleton import PACKAGE, TEMPLATES, copied, rendered
 
 _COPY_FOLDER = "cann_bench/_codegen/"
 

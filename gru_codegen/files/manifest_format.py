@@ -69,6 +69,8 @@ class StoredManifest(_Stored):
     units: tuple[str, ...]
     files: dict[str, str]
     tape_format: int = 1
+    seal: str = ""
+    """The fingerprint of the file with this left empty, which shows an edit."""
 
 
 def stored(manifest: Manifest) -> StoredManifest:

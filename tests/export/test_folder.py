@@ -6,7 +6,7 @@ import pytest
 
 from gru_codegen import ConfigError
 from gru_codegen.export import write_export
-from gru_codegen.export.folder import RECORD
+from gru_codegen.export.record import RECORD
 from tests.export.tools import contents, export
 
 FIRST = {"README.md": "first\n", "kernel/a.asc": "a\n", "kernel/b.asc": "b\n"}
