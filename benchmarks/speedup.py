@@ -16,7 +16,15 @@ from gru_codegen.plan import make_plan
 CHART = Path(__file__).parents[1] / "docs" / "speedup.svg"
 # What a trip between cores costs is the least certain part of the model.
 CROSS_CORE = ("cross_core_hop_ns", "fixpipe_visible_ns", "barrier_ns")
-SCALES = {"as modelled": 1.0, "at a third": 1 / 3, "at three times": 3.0}
+# So is the scalar unit's speed, since we count the instructions of another processor.
+SCALAR = ("issue_cycles", "operand_cycles", "copy_setup_cycles", "cube_fields_cycles", "cube_operator_cycles")
+SCALES = {
+    "as modelled": ((), 1.0),
+    "hops and barriers at a third": (CROSS_CORE, 1 / 3),
+    "hops and barriers at three times": (CROSS_CORE, 3.0),
+    "scalar work at half": (SCALAR, 0.5),
+    "scalar work at twice": (SCALAR, 2.0),
+}
 # Below this a shape waits on its serial chain, and the cube's peak says nothing.
 LEAST_SHARE_SHOWN = 0.03
 
@@ -34,8 +42,8 @@ class Result:
 
 def measure(shape: Shape) -> Result:
     ours, theirs, values = {}, {}, constant_values()
-    for scale, factor in SCALES.items():
-        constants = {name: values[name] * factor for name in CROSS_CORE}
+    for scale, (names, factor) in SCALES.items():
+        constants = {name: values[name] * factor for name in names}
         ours[scale] = shape.modelled_us(constants)
         theirs[scale] = baseline.modelled_us(
             shape.config, shape.steps, shape.batch, with_h0=shape.with_h0, constants=constants
@@ -85,7 +93,7 @@ def main() -> None:
     results = run_all(measure, CASES + MODELS)
     groups = {"cann-bench's 20 cases": results[: len(CASES)], "12 models": results[len(CASES) :]}
     print_table(
-        ["Modelled speed-up, hops and barriers", *groups],
+        ["Modelled speed-up", *groups],
         ([scale, *(summary(group, scale) for group in groups.values())] for scale in SCALES),
     )
     header = ["Shape", "T, B, I, H, L, D", "Schedule", "Ours, modelled us", "Baseline, modelled us", "Its launches"]

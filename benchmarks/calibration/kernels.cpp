@@ -14,29 +14,29 @@ struct Arguments {
 };
 
 template <typename T>
-GlobalTensor<T> Gm(GM_ADDR base, uint64_t offset = 0) {
+__aicore__ GlobalTensor<T> Gm(GM_ADDR base, uint64_t offset = 0) {
     GlobalTensor<T> tensor;
     tensor.SetGlobalBuffer(reinterpret_cast<T*>(base) + offset);
     return tensor;
 }
 
 template <typename T>
-LocalTensor<T> At(TPosition position, uint32_t address = 0) {
+__aicore__ LocalTensor<T> At(TPosition position, uint32_t address = 0) {
     return LocalTensor<T>(position, address, (128 << 10) / sizeof(T));
 }
 
 template <typename T>
-LocalTensor<T> Ub(uint32_t address) {
+__aicore__ LocalTensor<T> Ub(uint32_t address) {
     return At<T>(TPosition::VECCALC, address);
 }
 
 template <HardEvent kEvent>
-void Handoff(int32_t id = 0) {
+__aicore__ void Handoff(int32_t id = 0) {
     SetFlag<kEvent>(id);
     WaitFlag<kEvent>(id);
 }
 
-uint32_t Least(uint32_t a, uint32_t b) {
+__aicore__ uint32_t Least(uint32_t a, uint32_t b) {
     return a < b ? a : b;
 }
 
@@ -47,7 +47,7 @@ constexpr uint32_t kHalfTile = kSide * kSide / 2;
 constexpr uint16_t kToVector = 0;
 constexpr uint16_t kToCube = 1;
 
-void CubeToVector(const Arguments& a) {
+__aicore__ void CubeToVector(const Arguments& a) {
     FixpipeParamsV220 store(kSide, kSide, kSide, kSide, false);
     store.quantPre = F322F16;
     for (uint32_t round = 0; round < a.p[0]; ++round) {
@@ -67,7 +67,7 @@ void CubeToVector(const Arguments& a) {
     }
 }
 
-void VectorToCube(const Arguments& a) {
+__aicore__ void VectorToCube(const Arguments& a) {
     if ASCEND_IS_AIC {
         for (uint32_t round = 0; round < a.p[0]; ++round) {
             CrossCoreWaitFlag(kToCube);
@@ -100,7 +100,7 @@ void VectorToCube(const Arguments& a) {
 
 // compute(z, x, y, count) runs between the loads and the store of each tile.
 template <typename In, typename Out, uint32_t kInputs, typename Compute>
-void Stream(const Arguments& a, const Compute& compute) {
+__aicore__ void Stream(const Arguments& a, const Compute& compute) {
     const uint32_t total = a.p[0], tile = a.p[1], slots = a.p[2];
     const uint32_t share = ((total + GetBlockNum() - 1) / GetBlockNum() + 15) / 16 * 16;
     const uint32_t end = Least(total, (GetBlockIdx() + 1) * share);
@@ -132,17 +132,17 @@ void Stream(const Arguments& a, const Compute& compute) {
     }
 }
 
-void AddHalf(const Arguments& a) {
+__aicore__ void AddHalf(const Arguments& a) {
     Stream<half, half, 2>(a, [](auto z, auto x, auto y, uint32_t count) { Add(z, x, y, count); });
 }
 
-void MulFloat(const Arguments& a) {
+__aicore__ void MulFloat(const Arguments& a) {
     Stream<float, float, 2>(a, [](auto z, auto x, auto y, uint32_t count) { Mul(z, x, y, count); });
 }
 
 // The chip has no bf16 arithmetic, so it goes through fp32.
 template <bool kMultiply>
-void CombineBfloat(const Arguments& a) {
+__aicore__ void CombineBfloat(const Arguments& a) {
     Stream<bfloat16_t, bfloat16_t, 2>(a, [](auto z, auto x, auto y, uint32_t count) {
         const LocalTensor<float> left = Ub<float>(96 << 10), right = Ub<float>(128 << 10);
         Cast(left, x, RoundMode::CAST_NONE, count);
@@ -156,13 +156,13 @@ void CombineBfloat(const Arguments& a) {
 }
 
 template <typename In, typename Out>
-void Convert(const Arguments& a) {
+__aicore__ void Convert(const Arguments& a) {
     Stream<In, Out, 1>(a, [](auto z, auto x, auto, uint32_t count) {
         Cast(z, x, sizeof(Out) > sizeof(In) ? RoundMode::CAST_NONE : RoundMode::CAST_RINT, count);
     });
 }
 
-void SigmoidFloat(const Arguments& a) {
+__aicore__ void SigmoidFloat(const Arguments& a) {
     Stream<float, float, 1>(a, [](auto z, auto x, auto, uint32_t count) {
         Muls(z, x, -1.0f, count);
         PipeBarrier<PIPE_V>();
@@ -178,7 +178,7 @@ void SigmoidFloat(const Arguments& a) {
 // ---- Loops inside UB ----
 
 // Sums 256 floats, 100 times. p: BlockReduceSums, which WholeReduceSums follow until one value is left.
-void Reduce(const Arguments& a) {
+__aicore__ void Reduce(const Arguments& a) {
     for (uint32_t pass = 0; pass < 100; ++pass) {
         for (uint32_t left = 256, stage = 0; left > 1; ++stage) {
             const LocalTensor<float> src = Ub<float>(stage << 10), dst = src[256];
@@ -196,7 +196,7 @@ void Reduce(const Arguments& a) {
 }
 
 // Adds 4096 floats, 1000 times. p: the addresses of src0, src1 and dst, then src0's block and repeat strides.
-void AddInBanks(const Arguments& a) {
+__aicore__ void AddInBanks(const Arguments& a) {
     for (uint32_t pass = 0; pass < 1000; ++pass) {
         Add(Ub<float>(a.p[2]), Ub<float>(a.p[0]), Ub<float>(a.p[1]), 64, 64,
             BinaryRepeatParams(1, a.p[3], 1, 8, a.p[4], 8));
@@ -208,7 +208,7 @@ void AddInBanks(const Arguments& a) {
 
 enum Sharing : uint32_t { kOwnRows, kAllRows, kAllRowsStaggered };
 
-void LoadMatrix(const Arguments& a) {
+__aicore__ void LoadMatrix(const Arguments& a) {
     const auto [rows, columns, tileRows, tileColumns, passes, parts, sharing] = a.p;
     const uint32_t share = rows / GetBlockNum();
     const uint32_t start = sharing == kAllRows ? 0 : GetBlockIdx() * share;
@@ -232,7 +232,7 @@ void LoadMatrix(const Arguments& a) {
 
 // ---- z[m][n] = x[m][k] y[n][k] in bf16, double-buffered. p: m, n, k, and their sizes in a tile ----
 
-void Matmul(const Arguments& a) {
+__aicore__ void Matmul(const Arguments& a) {
     const uint32_t m = a.p[0], n = a.p[1], k = a.p[2], tileM = a.p[3], tileN = a.p[4], tileK = a.p[5];
     const uint32_t across = (n + tileN - 1) / tileN;
     const uint16_t bands = (tileM + 15) / 16, slices = tileK / 16;

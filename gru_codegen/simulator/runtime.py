@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import jit
+from .counting import with_counts
 
 INCLUDE_DIR = Path(__file__).parent / "include"
 SOURCE_DIR = Path(__file__).parent / "src"
@@ -54,7 +55,8 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
 
 def kernel_request(name: str, files: Mapping[str, str], units: Sequence[str], soc: str) -> jit.BuildRequest:
     """The request that compiles Ascend C sources for the simulator."""
-    return jit.BuildRequest(name, files, tuple(units), soc, (INCLUDE_DIR,), _KERNEL_FLAGS)
+    counting = {file: with_counts(text) for file, text in files.items()}
+    return jit.BuildRequest(name, counting, tuple(units), soc, (INCLUDE_DIR,), _KERNEL_FLAGS)
 
 
 def runtime_unit(folder: str = "") -> str:

@@ -56,6 +56,11 @@ def test_setting_the_mask_costs_the_scalar_unit():
     assert added == approx(1000 * C["mask_cycles"] * CYCLE_NS, rel=0.01)
 
 
+def test_a_cube_core_pays_for_the_arithmetic_between_its_calls():
+    added = work_ns("address_arithmetic", 1000, 1, blocks=3) - work_ns("address_arithmetic", 1000, 0, blocks=3)
+    assert added == approx(1000 * 4 * C["cube_operator_cycles"] * CYCLE_NS)
+
+
 @pytest.mark.parametrize(
     ("row", "gap", "whole", "partial"), [(512, 512, 128, 0), (64, 448, 0, 128), (64, 0, 16, 0), (512, 256, 64, 128)]
 )
@@ -118,7 +123,9 @@ def test_a_round_trip_takes_two_hops(hop):
 def test_a_flag_waits_until_a_fixpipe_is_visible():
     added = work_ns("flag_after_fixpipe", 1) - work_ns("flag_after_fixpipe", 0)
     own_barrier = C["issue_cycles"] * CYCLE_NS
-    assert added == approx(own_barrier + COPY_CALL_NS + C["fixpipe_min_ns"] + C["fixpipe_visible_ns"])
+    assert added == approx(
+        own_barrier + C["cube_fields_cycles"] * CYCLE_NS + C["fixpipe_min_ns"] + C["fixpipe_visible_ns"]
+    )
 
 
 def test_launches_add_up():

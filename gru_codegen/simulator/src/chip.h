@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <optional>
+#include <utility>
 
 #include "hazards.h"
 #include "scheduler.h"
@@ -24,14 +25,18 @@ Memory MemoryOf(const Operand& operand);
 
 class Chip {
 public:
-    explicit Chip(const AscendSimOptions& sessionOptions)
-        : options(sessionOptions), hazards(memory, sites), scheduler(options.seed, options.timing) {}
+    Chip(const AscendSimOptions& sessionOptions, uint64_t& counted)
+        : options(sessionOptions),
+          hazards(memory, sites),
+          scheduler(options.seed, options.timing),
+          operators(counted) {}
 
     const AscendSimOptions options;
     MemoryMap memory;
     SiteTable sites;
     HazardChecker hazards;
     Scheduler scheduler;
+    uint64_t& operators;  // Machine's
     Constants constants;
     std::unique_ptr<TimingModel> timing;  // from the first launch on, if the options ask for it
 
@@ -106,6 +111,7 @@ public:
 private:
     void Enter(SiteId site) {
         core->site = site;
+        core->operators += std::exchange(operators, 0);
         const uint64_t made = calls.load(std::memory_order_relaxed);
         if (made == options.instruction_limit) {
             Fail(fault::kRunaway, "the launch has made more than %" PRIu64 " calls", options.instruction_limit);

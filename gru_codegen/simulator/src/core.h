@@ -48,6 +48,7 @@ struct Core {
     bool initialised = false;
     bool drained = true;
     SiteId site = 0;  // of its latest call
+    uint64_t operators = 0;  // of the kernel's own code, up to that call
 
     Instruction instruction;  // the one that it is executing
     uint32_t issued[kPipes] = {};
@@ -126,6 +127,7 @@ inline void Core::Reset(const Identity& who, size_t clockWidth, bool withData) {
     initialised = false;
     drained = true;
     lastSmallMmad = 0;
+    operators = 0;
     for (uint32_t pipe = 0; pipe < kPipes; ++pipe) {
         issued[pipe] = 0;
         clocks[pipe].assign(HasPipe(who.isCube, static_cast<pipe_t>(pipe)) ? clockWidth : 0, 0);

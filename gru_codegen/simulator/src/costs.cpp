@@ -104,6 +104,7 @@ Costs::Costs(const Constants& constants, double cycleNs) : cycle_(cycleNs) {
     sharedRowBytes_ = get("same_address_row_bytes");
     operand_ = get("operand_cycles") * cycle_;
     copySetup_ = get("copy_setup_cycles") * cycle_;
+    cubeFields_ = get("cube_fields_cycles") * cycle_;
     maskWrite_ = get("mask_cycles") * cycle_;
 
     mmadFixed_ = get("mmad_fixed_cycles") * cycle_;
@@ -122,7 +123,10 @@ Costs::Costs(const Constants& constants, double cycleNs) : cycle_(cycleNs) {
     vector_[static_cast<int>(VectorOp::kTranspose)].perRepeat[0] = get("transpose_cycles") / 2;
 }
 
-double Costs::ArgumentsNs(const Instruction& instruction) const {
+double Costs::ArgumentsNs(const Instruction& instruction, bool isCube) const {
+    if (isCube) {
+        return cubeFields_;
+    }
     const double mask = instruction.maskWrites * maskWrite_;
     switch (instruction.work) {
         case Work::kMask:

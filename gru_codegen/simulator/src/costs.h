@@ -23,8 +23,8 @@ class Costs {
 public:
     Costs(const Constants& constants, double cycleNs);
 
-    // What the scalar unit spends on a call's arguments.
-    double ArgumentsNs(const Instruction& instruction) const;
+    // What the scalar unit spends on a call's arguments. A cube core pays for their arithmetic apart, as it is counted.
+    double ArgumentsNs(const Instruction& instruction, bool isCube) const;
 
     Cost OnChip(const Instruction& instruction);
 
@@ -56,7 +56,7 @@ private:
     const double cycle_;
     Path toUb_, fromUb_, toL1_, ndToNz_, fixpipe_, toL0A_, toL0B_, fill_;
     double copyInterval_, lineRead_, lineFromUb_, lineFromFixpipe_, sharedRowBytes_;
-    double operand_, copySetup_, maskWrite_;
+    double operand_, copySetup_, cubeFields_, maskWrite_;
     double mmadFixed_, mmad16_, mmadHf32_, mmad32_;
     double vectorMin_, countForm_;
     VectorCost move_;

@@ -107,7 +107,10 @@ private:
         return !fault_;
     }
 
-    void Resumed(uint32_t index) override { chip_.core = cores_[index]; }
+    void Resumed(uint32_t index) override {
+        chip_.core = cores_[index];
+        chip_.operators = 0;  // what a core did after its last call is not the next one's
+    }
 
     // Names the first core that is stuck at each site.
     void RequireNoneBlocked() {

@@ -11,7 +11,7 @@ namespace {
 
 class Session final : public Machine {
 public:
-    explicit Session(const AscendSimOptions& options) : chip(options) {}
+    explicit Session(const AscendSimOptions& options) : chip(options, operators) {}
 
     static Session& From(void* stream) { return *static_cast<Session*>(static_cast<Machine*>(stream)); }
 

@@ -18,6 +18,7 @@ TimingModel::TimingModel(const AscendSimOptions& options, const Constants& const
       costs_(constants, cycle_),
       traffic_(constants, uint64_t{options.l2_mib} << 20, cycle_),
       issue_(Lookup(constants, "issue_cycles") * cycle_),
+      cubeOperator_(Lookup(constants, "cube_operator_cycles") * cycle_),
       sync_(Lookup(constants, "sync_cycles") * cycle_),
       scalarMiss_(Lookup(constants, "scalar_miss_cycles") * cycle_),
       l2Miss_(Lookup(constants, "l2_miss_latency_ns")),
@@ -43,6 +44,7 @@ void TimingModel::BeginWave(const std::vector<Core*>& cores) {
     uint32_t nextSeat[2] = {kMaxCubeCores, 0};
     for (const Core* core : cores) {
         Timeline& timeline = timelines_[core->index];
+        timeline.core = core;
         timeline.seat = nextSeat[core->identity.isCube]++;
         timeline.scalar = now_;
         for (uint32_t pipe = PIPE_S + 1; pipe < kPipes; ++pipe) {
@@ -65,8 +67,11 @@ void TimingModel::IssueCall(Timeline& timeline, double argumentsNs) {
     if (chains_.NeedsCompacting()) {
         Compact();
     }
-    timeline.scalar = chains_.After(timeline.scalar, kIssueCause, issue_ + argumentsNs);
-    busy_[timeline.seat][PIPE_S] += issue_ + argumentsNs;
+    const Core& core = *timeline.core;
+    const uint64_t operators = core.operators - std::exchange(timeline.operatorsPaid, core.operators);
+    const double ns = issue_ + argumentsNs + (core.identity.isCube ? operators * cubeOperator_ : 0);
+    timeline.scalar = chains_.After(timeline.scalar, kIssueCause, ns);
+    busy_[timeline.seat][PIPE_S] += ns;
 }
 
 // Returns when the call reaches the head of its pipe. The scalar unit stalls while the pipe's queue is full.
@@ -92,7 +97,7 @@ void TimingModel::Execute(const Core& core, const Instruction& instruction) {
         gm = range.space->memory == kGm ? &range : gm;
     }
     Pipe& pipe = timeline.pipes[instruction.pipe];
-    const double start = Enqueue(timeline, instruction.pipe, costs_.ArgumentsNs(instruction)).ns;
+    const double start = Enqueue(timeline, instruction.pipe, costs_.ArgumentsNs(instruction, core.identity.isCube)).ns;
     const uint32_t cause = kFirstSiteCause + instruction.site;
     Moment done;
     if (gm == nullptr) {
@@ -147,7 +152,7 @@ double TimingModel::ShareBandwidth(double bytes, double fetchedBytes, bool isCub
 }
 
 void TimingModel::ReadScalar(Timeline& timeline, const Instruction& instruction) {
-    IssueCall(timeline, costs_.ArgumentsNs(instruction));
+    IssueCall(timeline, costs_.ArgumentsNs(instruction, timeline.core->identity.isCube));
     const Range& range = instruction.ranges[0];
     const uint64_t line =
         (uint64_t{static_cast<const Buffer*>(range.space)->index} + 1) << 48 | range.offset >> kCacheLineShift;

@@ -73,7 +73,9 @@ private:
     };
 
     struct Timeline {
+        const Core* core = nullptr;
         uint32_t seat = 0;
+        uint64_t operatorsPaid = 0;
         Moment scalar;
         Pipe pipes[kPipes];
         Moment events[kPipes][kPipes][kEventIds];
@@ -94,7 +96,7 @@ private:
     const double cycle_;
     Costs costs_;
     Traffic traffic_;
-    const double issue_, sync_, scalarMiss_, l2Miss_, hop_, fixpipeVisible_, barrier_;
+    const double issue_, cubeOperator_, sync_, scalarMiss_, l2Miss_, hop_, fixpipeVisible_, barrier_;
     const double vectorLaunch_, cubeLaunch_, launchPerCore_;
     const uint32_t queueDepth_;
 

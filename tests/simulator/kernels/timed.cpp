@@ -83,3 +83,18 @@ KERNEL(mask_setting, kVector) {
         a.p[1] ? Exp(Ub(), Ub(), 64, 1, {}) : Exp<float, false>(Ub(), Ub(), MASK_PLACEHOLDER, 1, {});
     }
 }
+
+__aicore__ inline void WorkOutAddresses(int32_t passes, bool isFat) {
+    for (int32_t i = 0; i < passes; ++i) {
+        int32_t address = 0;
+        if (isFat) {
+            address = i / passes * 512 + i / passes;
+        }
+        LoadData(At<half>(TPosition::A2, address), At<half>(TPosition::A1), LoadData2DParams(0, 1, 1, 0, 0, false, 0));
+    }
+}
+
+// p: passes, and whether each works its address out with four operators.
+KERNEL(address_arithmetic, kCube) {
+    WorkOutAddresses(a.p[0], a.p[1]);
+}

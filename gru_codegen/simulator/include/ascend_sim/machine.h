@@ -137,11 +137,26 @@ public:
     virtual void WaitCrossCore(uint32_t id, Site site) = 0;
     virtual void SyncAll(bool vectorOnly, Site site) = 0;
 
+    uint64_t operators = 0;  // that the running core has evaluated since its last call
+
 protected:
     ~Machine() = default;
 };
 
 // The session of the launch that this thread is in.
 inline thread_local Machine* machine = nullptr;
+
+__attribute__((noinline)) inline void AddOperators(uint32_t operators) {
+    if (machine != nullptr) {  // a function may serve the host too
+        machine->operators += operators;
+    }
+}
+
+// counting.py puts a call in front of each statement that has operators.
+constexpr void Count(uint32_t operators) {
+    if (!__builtin_is_constant_evaluated()) {
+        AddOperators(operators);
+    }
+}
 
 }  // namespace ascend_sim
