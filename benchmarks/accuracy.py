@@ -2,7 +2,7 @@
 
 from benchmarks.report import print_table
 from gru_codegen.config import GRUConfig, variant_of
-from gru_codegen.ops.dtypes import TORCH_DTYPES
+from gru_codegen.device.dtypes import TORCH_DTYPES
 from gru_codegen.verify import Bench, cann_bench, verify_case
 from gru_codegen.verify.accuracy import judge_exact
 from gru_codegen.verify.inputs import Ranges, make_sample

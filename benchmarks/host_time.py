@@ -20,8 +20,8 @@ from torch import nn
 
 import gru_codegen
 from gru_codegen.chip.socs import DEFAULT_SOC
+from gru_codegen.device import npu, runner
 from gru_codegen.emit.render import render
-from gru_codegen.ops import npu, runner
 from gru_codegen.plan import make_plan
 from gru_codegen.runtime.kernel import Kernel
 

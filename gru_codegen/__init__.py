@@ -49,7 +49,8 @@ _NEED_TORCH = {
 }
 
 if sys.modules.get("torch") is not None:
-    import_module("gru_codegen.ops.library")  # so that torch.ops.gru_codegen works, as loading a saved graph needs
+    # So that torch.ops.gru_codegen works, as loading a saved graph needs.
+    import_module("gru_codegen.ops.operator.library")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from benchmarks.baseline.call import Call
 from benchmarks.baseline.memory import Memory
 from gru_codegen.chip.socs import SOCS
 from gru_codegen.config import GRUConfig
-from gru_codegen.ops.dtypes import TORCH_DTYPES
+from gru_codegen.device.dtypes import TORCH_DTYPES
 from gru_codegen.simulator import Options, Session
 
 

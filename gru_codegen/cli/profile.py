@@ -43,7 +43,7 @@ def profile(
         result = profiling.profile(edited or render(make_plan(variant, batch)), seq, batch, trace=trace is not None)
     measured: dict[str, Any] = {}
     if npu_present():
-        from ..ops.measure import measure
+        from ..device.measure import measure
 
         measured = measure(variant, seq, batch, edited)._asdict()
     if trace:

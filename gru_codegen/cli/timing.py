@@ -25,7 +25,7 @@ def npu_present() -> bool:
     if "torch_npu" not in sys.modules and find_spec("torch_npu") is None:
         return False
     try:
-        from ..ops import npu
+        from ..device import npu
     except RuntimeError:  # how torch's import ends when torch_npu finds no CANN
         return False
     return npu.available()

@@ -53,7 +53,7 @@ def tune(
 
 def _timer() -> tuple[str, Callable[[Variant, int, int], float]]:
     if npu_present():
-        from ..ops.measure import measure_kernel
+        from ..device.measure import measure_kernel
 
         return "measured", measure_kernel
     from ..runtime.profiling import planned_us

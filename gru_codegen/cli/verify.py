@@ -56,7 +56,7 @@ def verify(
     for each in planned:
         make_plan(*each)  # a tiling that does not fit is refused before torch is imported
 
-    from ..ops import npu
+    from ..device import npu
     from ..simulator import Options
     from ..verify import Bench, verify_variant
 

@@ -20,7 +20,7 @@ def main(tell: Tell, with_npu: bool) -> None:
     import_module("torch_npu")
 
     tell(stage="asking for the device", torch_npu=True)
-    from ..ops import npu
+    from ..device import npu
 
     if npu.available():
         device = npu.current_device()
@@ -29,7 +29,7 @@ def main(tell: Tell, with_npu: bool) -> None:
 
 
 def required_device(tell: Tell) -> "torch.device":
-    from ..ops import npu
+    from ..device import npu
 
     tell(stage="asking for the device")
     if not npu.available():

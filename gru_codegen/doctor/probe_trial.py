@@ -11,9 +11,9 @@ from .. import jit, simulator
 from ..chip.arch import ARCH
 from ..chip.measured import MEASURABLE
 from ..chip.timing import CONSTANTS
+from ..device import npu
 from ..emit.render import render_template
 from ..errors import LaunchError
-from ..ops import npu
 from .child import Tell
 from .discovery import required_device
 from .probes import ON_DEVICE, PROBES, Probe

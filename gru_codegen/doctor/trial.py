@@ -6,9 +6,9 @@ from typing import Any
 import torch
 
 from ..config import parse_config, variant_of
-from ..ops import npu
-from ..ops.measure import measure_kernel, measure_stock
-from ..ops.runner import variant_for_chip
+from ..device import npu
+from ..device.measure import measure_kernel, measure_stock
+from ..device.runner import variant_for_chip
 from ..plan import batch_class
 from ..runtime.kernel import load_kernel
 from ..runtime.profiling import planned_us

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ..config import config_of
+from ..device.dtypes import TORCH_DTYPES
 from ..errors import ConfigError
-from ..ops.dtypes import TORCH_DTYPES
 from ..spec.variant import Variant
 from ..weights.trained import TrainedGru, constructor_arguments
 

@@ -1,1 +1,1 @@
-"""The PyTorch operators."""
+"""What users name. Pickles and fx graphs name `module`, `cell` and `functional` too, so those stay where they are."""

@@ -10,9 +10,9 @@ from torch.nn.utils.parametrize import type_before_parametrizations
 
 from ..config import GRUConfig, parse_config
 from ..errors import UnsupportedError
-from .checks import check_agreement
-from .config_text import config_text
-from .fx import tracer_of
+from .interop.fx import tracer_of
+from .launch.checks import check_agreement
+from .launch.config_text import config_text
 
 
 class KernelModule(nn.Module):

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from ..config import GRUConfig
 from ..errors import ArgumentError
 from .base import KernelModule, check_options, refuse_oversized
-from .call import Inputs, Names
-from .checks import check_dense
 from .dispatch import run
+from .launch.call import Inputs, Names
+from .launch.checks import check_dense
 
 _NAMES = Names(x="input", h0="hx")
 

@@ -11,11 +11,11 @@ from torch.ao.nn.quantized import dynamic as quantized
 from torch.nn.utils.parametrize import type_before_parametrizations
 
 from ..config import GRUConfig
+from ..device.dtypes import DTYPE_NAMES
 from ..errors import ConfigError
 from ..files.config_file import load_config
 from .base import KernelModule, check_options, sizes_of
 from .cell import GRUCell
-from .dtypes import DTYPE_NAMES
 from .module import GRU
 
 Model = TypeVar("Model", bound=nn.Module)

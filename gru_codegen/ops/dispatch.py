@@ -5,12 +5,14 @@ from torch import Tensor
 from torch.nn import Parameter
 
 from ..config import GRUConfig
-from . import autograd, library, onnx, passes  # noqa: F401 (importing `library` registers the operators)
-from .call import Inputs, Names, Settings, by_name, converted
-from .checks import check_call
-from .config_text import config_text
-from .dynamo import untraced
-from .schema import call_forward
+from .interop import onnx
+from .interop.dynamo import untraced
+from .launch import passes
+from .launch.call import Inputs, Names, Settings, by_name, converted
+from .launch.checks import check_call
+from .launch.config_text import config_text
+from .operator import autograd, library  # noqa: F401 (importing `library` registers the operators)
+from .operator.schema import call_forward
 
 _PLAIN_TYPES = (Tensor, Parameter)
 _16_BIT = (torch.float16, torch.bfloat16)

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .call import Inputs, Names
-from .checks import check_dense, check_probability, given_token_inputs
 from .dispatch import run
-from .fx import one_fx_node
+from .interop.fx import one_fx_node
+from .launch.call import Inputs, Names
+from .launch.checks import check_dense, check_probability, given_token_inputs
 
 if TYPE_CHECKING:
     from ..config import GRUConfig

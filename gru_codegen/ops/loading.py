@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ..device.dtypes import TORCH_DTYPES
 from ..weights import read_gru
 from ..weights.trained import constructor_arguments
-from .dtypes import TORCH_DTYPES
 from .module import GRU
 
 

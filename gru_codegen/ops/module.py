@@ -10,11 +10,11 @@ from torch.nn.utils.rnn import PackedSequence
 from ..config import GRUConfig
 from ..errors import ArgumentError, NotATensorError
 from .base import KernelModule, check_options, refuse_oversized
-from .call import Inputs, Names
-from .checks import check_dense, check_probability, given_token_inputs
 from .dispatch import run
-from .dynamo import untraced
-from .folders import Folders, open_folders, paths_in
+from .interop.dynamo import untraced
+from .launch.call import Inputs, Names
+from .launch.checks import check_dense, check_probability, given_token_inputs
+from .launch.folders import Folders, open_folders, paths_in
 
 _NAMES = Names(x="input", h0="hx")
 

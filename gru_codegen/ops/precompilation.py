@@ -11,17 +11,19 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..chip.socs import SOCS, Soc, find_soc
+from ..device import npu
+from ..device.runner import Runner, variant_for_chip
 from ..emit.render import render
 from ..jit import Target
 from ..jit.request import check_target
 from ..plan import BATCH_CLASSES, make_plan
 from ..runtime import kernel
 from ..spec.variant import Variant
-from . import library, npu, passes  # noqa: F401 (importing `library` registers the operators)
-from .call import Names
-from .checks import check_call
-from .runner import Runner, variant_for_chip
-from .schema import FORWARD
+from .launch import passes
+from .launch.call import Names
+from .launch.checks import check_call
+from .operator import library  # noqa: F401 (importing `library` registers the operators)
+from .operator.schema import FORWARD
 
 
 def precompile(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..ops.dtypes import TORCH_DTYPES
+from ..device.dtypes import TORCH_DTYPES
 
 THRESHOLDS = {"fp16": 2.0**-10, "bf16": 2.0**-7, "fp32": 2.0**-13}
 FLOORS = {"fp16": 2.0**-5, "bf16": 2.0**-3, "fp32": 2.0**-8}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..ops.dtypes import TORCH_DTYPES
+from ..device.dtypes import TORCH_DTYPES
 from ..spec.variant import Sizes, Variant
 from .cann_bench import Ranges
 

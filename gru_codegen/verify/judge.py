@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from ..config import variant_of
+from ..device import npu
+from ..device.dtypes import TORCH_DTYPES
+from ..device.runner import Runner
 from ..emit.manifest import Sources, arguments_of
-from ..ops import npu
-from ..ops.dtypes import TORCH_DTYPES
-from ..ops.runner import Runner
 from ..simulator import Options
 from ..spec.cell import CELL
 from ..spec.variant import Variant

@@ -7,7 +7,7 @@ from benchmarks import baseline
 from benchmarks.baseline import call
 from benchmarks.baseline.results import compute
 from gru_codegen.config import GRUConfig
-from gru_codegen.ops.dtypes import TORCH_DTYPES
+from gru_codegen.device.dtypes import TORCH_DTYPES
 
 # Outputs lie in [-1, 1], where one rounding is at most eps / 4. The state is rounded at every step.
 TOLERANCE = {"fp32": 2e-6, "fp16": 2**-10, "bf16": 2**-7}

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 from gru_codegen import ConfigError, SimulatorFault
+from gru_codegen.device.runner import Runner
 from gru_codegen.files.folder import read_sources
-from gru_codegen.ops.runner import Runner
 from gru_codegen.runtime.kernel import build_request
 from gru_codegen.spec.variant import Sizes
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from gru_codegen.ops import npu
+from gru_codegen.device import npu
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_leaves
 
 from gru_codegen.chip.socs import DEFAULT_SOC, SOCS, nearest_soc
-from gru_codegen.ops import npu
+from gru_codegen.device import npu
 from gru_codegen.simulator import Options, Session
 
 NCHW, ND, FRACTAL_NZ = 0, 2, 29

@@ -7,8 +7,8 @@ import torch
 
 from gru_codegen import jit
 from gru_codegen.chip.socs import DEFAULT_SOC, SOCS
+from gru_codegen.device import npu
 from gru_codegen.errors import SimulatorFault
-from gru_codegen.ops import npu
 from gru_codegen.simulator import Session
 from tests.doubles.npu import Device
 

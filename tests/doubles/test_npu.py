@@ -1,4 +1,4 @@
-"""gru_codegen.ops.npu against the double, and the double's own promises."""
+"""gru_codegen.device.npu against the double, and the double's own promises."""
 
 import sys
 
@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from gru_codegen.chip.socs import SOCS
+from gru_codegen.device import npu
 from gru_codegen.errors import LaunchError
-from gru_codegen.ops import npu
 from tests.doubles.npu import FRACTAL_NZ, NCHW, ND, Device
 
 VALUES = torch.arange(24.0).reshape(4, 6)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import torch
 
-from gru_codegen.ops import npu
+from gru_codegen.device import npu
 from gru_codegen.simulator import Options
 from tests.doubles.npu import Device, FakeNpu
 

@@ -9,10 +9,10 @@ from torch import nn
 
 from gru_codegen import GRUConfig, save_config, simulator
 from gru_codegen.config import parse_config, variant_of
+from gru_codegen.device.dtypes import TORCH_DTYPES
 from gru_codegen.emit.render import render
 from gru_codegen.errors import ConfigError
 from gru_codegen.export import cann_operator, edited_cann_operator, write_export
-from gru_codegen.ops.dtypes import TORCH_DTYPES
 from gru_codegen.plan import BATCH_CLASSES, make_plan
 from gru_codegen.spec.fused_gru import LISTS
 from gru_codegen.spec.variant import Features

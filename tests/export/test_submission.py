@@ -10,9 +10,9 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from gru_codegen import simulator
+from gru_codegen.device import npu
+from gru_codegen.device.dtypes import DTYPE_NAMES
 from gru_codegen.export import submission
-from gru_codegen.ops import npu
-from gru_codegen.ops.dtypes import DTYPE_NAMES
 from gru_codegen.simulator.runtime import load_runtime
 from gru_codegen.verify.accuracy import judge_exact
 from tests.doubles.cann import FakeCann
@@ -109,7 +109,7 @@ def test_device_tensors_get_one_launch_and_no_operator(site, tmp_path, monkeypat
     with FakeNpu().installed(monkeypatch) as device, monkeypatch.context() as own_cache:
         device.soc = "Ascend910B4"
         for name in ("device_of", "empty"):
-            monkeypatch.setattr(f"cann_bench._codegen.ops.npu.{name}", getattr(npu, name))
+            monkeypatch.setattr(f"cann_bench._codegen.device.npu.{name}", getattr(npu, name))
         load_runtime()  # the double's, from the shared cache
         own_cache.delenv("GRU_CODEGEN_CACHE_DIR")
         with device.unwatched():

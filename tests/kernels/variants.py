@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from gru_codegen.config import GRUConfig, Tiling, variant_of
-from gru_codegen.ops.runner import Runner
+from gru_codegen.device.runner import Runner
 from gru_codegen.simulator import Options
 from gru_codegen.spec.variant import Features
 from gru_codegen.verify import verify_variant

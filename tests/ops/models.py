@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from gru_codegen import GRU
-from gru_codegen.ops.dtypes import DTYPE_NAMES
+from gru_codegen.device.dtypes import DTYPE_NAMES
 from gru_codegen.verify.accuracy import judge_exact, judge_gradient
 
 INPUT, HIDDEN = 6, 10

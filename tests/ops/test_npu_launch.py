@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from gru_codegen import GRU, LaunchError, gru
-from gru_codegen.ops import npu
+from gru_codegen.device import npu
 from tests.doubles.npu import FRACTAL_NZ, Device
 from tests.ops.models import (
     HIDDEN,

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from gru_codegen import GRUConfig, gru, gru_with_gates
-from gru_codegen.ops.call import Gradients, Inputs, Settings, by_name
+from gru_codegen.ops.launch.call import Gradients, Inputs, Settings, by_name
 from tests.ops.models import (
     DEEP,
     HIDDEN,

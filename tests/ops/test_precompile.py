@@ -10,7 +10,9 @@ from torch.nn.utils import prune
 from torch.utils.checkpoint import checkpoint
 
 from gru_codegen import GRU, precompile
-from gru_codegen.ops import passes, precompilation, runner
+from gru_codegen.device import runner
+from gru_codegen.ops import precompilation
+from gru_codegen.ops.launch import passes
 from gru_codegen.plan import BATCH_CLASSES
 from tests.ops.models import DEEP, INPUT, Net, assert_identical, deep, plain
 

@@ -12,7 +12,7 @@ from gru_codegen import GRU, ConfigError, GRUConfig, precompile
 from gru_codegen.config import variant_of
 from gru_codegen.emit.render import render
 from gru_codegen.files.folder import write_sources
-from gru_codegen.ops import folders
+from gru_codegen.ops.launch import folders
 from gru_codegen.plan import make_plan
 from gru_codegen.spec.variant import Features
 from tests.ops.models import (

@@ -10,7 +10,7 @@ from torch import zeros
 from torch.func import vmap
 
 from gru_codegen import gru
-from gru_codegen.ops.call import Inputs, Settings, by_name
+from gru_codegen.ops.launch.call import Inputs, Settings, by_name
 from tests.ops.loop import assert_trains_like_the_loop, trained
 from tests.ops.models import (
     DEEP,

@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import gru_codegen
 from gru_codegen import BuildError, GRUCell, gru, jit, revert
-from gru_codegen.ops.schema import FORWARD
+from gru_codegen.ops.operator.schema import FORWARD
 from gru_codegen.spec.cell import CELL
 from tests.ops.models import (
     DEEP,

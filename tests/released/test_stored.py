@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 import gru_codegen
+from gru_codegen.device.runner import Runner
 from gru_codegen.emit.manifest import fingerprint
 from gru_codegen.files.folder import read_sources
-from gru_codegen.ops.runner import Runner
 from gru_codegen.spec.variant import Sizes
 
 FIXTURES = Path(__file__).parent / "fixtures"

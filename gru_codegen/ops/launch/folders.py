@@ -7,9 +7,9 @@ from dataclasses import asdict, replace
 from itertools import permutations
 from pathlib import Path
 
-from ..emit.manifest import Sources, fingerprint
-from ..errors import ConfigError
-from ..spec.variant import Variant
+from ...emit.manifest import Sources, fingerprint
+from ...errors import ConfigError
+from ...spec.variant import Variant
 
 Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 # A folder brings its own precision, chip and tiling.
@@ -65,7 +65,7 @@ def _differences(held: Variant, needed: Variant) -> list[str]:
 
 
 def _read(paths: Iterable[Path]) -> dict[Path, Sources]:
-    from ..files.folder import read_sources  # needs pydantic, which the cann-bench export lacks
+    from ...files.folder import read_sources  # needs pydantic, which the cann-bench export lacks
 
     folders = {path: read_sources(path) for path in paths}
     _check_tapes(folders)

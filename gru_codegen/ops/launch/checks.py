@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 from torch._subclasses.fake_tensor import is_fake
 
-from ..errors import ArgumentError, ArgumentTypeError, ConfigError, NotATensorError
-from ..spec.cell import CELL
-from ..spec.config import DirectionName, PlainConfig
-from ..spec.variant import Features, Sizes, Variant
-from . import npu
+from ...device import npu
+from ...device.dtypes import DTYPE_NAMES
+from ...device.runner import Runner, TensorType, tensor_type
+from ...errors import ArgumentError, ArgumentTypeError, ConfigError, NotATensorError
+from ...spec.cell import CELL
+from ...spec.config import DirectionName, PlainConfig
+from ...spec.variant import Features, Sizes, Variant
 from .call import TOKEN_INPUTS, Inputs, Names, Settings, labelled_tensors
 from .config_text import with_config_text
-from .dtypes import DTYPE_NAMES
-from .runner import Runner, TensorType, tensor_type
 
 _DIRECTIONS = get_args(DirectionName)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from ..spec.cell import CELL
+from ...spec.cell import CELL
 
 Pass = Callable[..., list[Tensor]]
 """Takes a call's records, and gives its results."""

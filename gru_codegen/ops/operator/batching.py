@@ -9,8 +9,8 @@ from torch import Tensor
 from torch._C._functorch import is_legacy_batchedtensor
 from torch.utils._pytree import tree_leaves, tree_map
 
-from .call import Names, Pass, Settings, converted
-from .checks import check_call
+from ..launch.call import Names, Pass, Settings, converted
+from ..launch.checks import check_call
 
 
 def forward(run: Pass, count: int, records: Sequence[Any], axes: Sequence[Any]) -> list[Tensor]:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .call import Gradients, Inputs, Settings, by_name
+from ..launch.call import Gradients, Inputs, Settings, by_name
 
 # Released calls pass arguments by position, so one that came later follows all the older ones. Only append here.
 _ADDED = ("lengths", "reset", "attention", "sources", "wants_attention", "tape_format")

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from ..spec.fused_gru import ATTRIBUTES, INPUTS, OPERATOR, OUTPUTS
-from .call import by_name
-from .schema import FORWARD
+from ...spec.fused_gru import ATTRIBUTES, INPUTS, OPERATOR, OUTPUTS
+from ..launch.call import Inputs, Settings, by_name
 
 _FOR_INFERENCE = "it is for inference, so call the model in eval() mode under torch.no_grad()"
 _REFUSALS = {
@@ -23,21 +22,21 @@ _REFUSALS = {
 }
 
 
-def convert_forward(*arguments: Any, **keywords: Any) -> tuple[Any, Any, list[Any]]:
-    """Takes the operator's arguments, with the graph's tensors in place of torch's."""
-    call = by_name(*FORWARD.records(arguments, keywords))
+def convert_forward(inputs: Inputs, settings: Settings) -> tuple[Any, Any, list[Any]]:
+    """`inputs` holds the graph's tensors in place of torch's."""
+    call = by_name(inputs, settings)
     for name, what in _REFUSALS.items():
         if call[name] if isinstance(call[name], bool | str) else call[name] is not None:
             raise _refusal(what)
     ge = import_module("torchair").ge
-    inputs = {name: call[name] for name in INPUTS}
-    if inputs["lengths"] is not None and inputs["lengths"].dtype != ge.DataType.DT_INT64:
-        inputs["lengths"] = ge.Cast(inputs["lengths"], dst_type=ge.DataType.DT_INT64)
+    operands = {name: call[name] for name in INPUTS}
+    if operands["lengths"] is not None and operands["lengths"].dtype != ge.DataType.DT_INT64:
+        operands["lengths"] = ge.Cast(operands["lengths"], dst_type=ge.DataType.DT_INT64)
     attributes = {
         name: (ge.attr.Str if isinstance(default, str) else ge.attr.Bool)(call[name])
         for name, default in ATTRIBUTES.items()
     }
-    y, hn = ge.custom_op(OPERATOR, inputs=inputs, outputs=list(OUTPUTS), attrs=attributes)
+    y, hn = ge.custom_op(OPERATOR, inputs=operands, outputs=list(OUTPUTS), attrs=attributes)
     return y, hn, []
 
 

@@ -10,11 +10,13 @@ from torch import Tensor
 from torch.onnx.utils import register_custom_op_symbolic
 from torch.utils.flop_counter import register_flop_formula
 
-from . import autograd, batching, flops, graph_engine, onnx, passes
-from .call import Gradients, Inputs, Names, Pass, Settings
-from .checks import check_call
-from .dynamo import untraced
-from .runner import Runner
+from ...device.runner import Runner
+from ..interop import graph_engine, onnx
+from ..interop.dynamo import untraced
+from ..launch import passes
+from ..launch.call import Gradients, Inputs, Names, Pass, Settings
+from ..launch.checks import check_call
+from . import autograd, batching, flops
 from .schema import BACKWARD, FORWARD, Schema, call_backward, call_forward
 
 _library = torch.library.Library("gru_codegen", "DEF")  # type: ignore[no-untyped-call]
@@ -57,6 +59,10 @@ def _flop_formula(schema: Schema, count: Callable[..., int], *arguments: Any, ou
     return count(*schema.records(arguments, keywords))
 
 
+def _graph_engine_node(*arguments: Any, **keywords: Any) -> Any:
+    return graph_engine.convert_forward(*FORWARD.records(arguments, keywords))
+
+
 def _define(
     name: str, schema: Schema, call: Pass, *, real: Pass, fake: Pass, differentiable: Pass, vmap: Any, count: Any
 ) -> None:
@@ -91,7 +97,7 @@ _define(
 )
 _batched_gradients = partial(_kernel, BACKWARD, partial(batching.batched_gradients, call_backward))
 torch.library.impl("gru_codegen::gru_backward", "Batched", _batched_gradients, lib=_library)
-graph_engine.attach(torch.ops.gru_codegen.gru.default, graph_engine.convert_forward)
+graph_engine.attach(torch.ops.gru_codegen.gru.default, _graph_engine_node)
 graph_engine.attach(torch.ops.gru_codegen.gru_backward.default, graph_engine.convert_backward)
 register_custom_op_symbolic("gru_codegen::gru", onnx.refuse_torchscript_module, opset_version=9)
 

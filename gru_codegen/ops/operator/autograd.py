@@ -10,11 +10,22 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
-from ..errors import UnsupportedError
-from ..spec.cell import CELL
-from . import passes
-from .call import SINGLES, WISHES, Gradients, Inputs, Names, Pass, Settings, flattened, parameter_counts, unflattened
-from .dynamo import untraced
+from ...errors import UnsupportedError
+from ...spec.cell import CELL
+from ..interop.dynamo import untraced
+from ..launch import passes
+from ..launch.call import (
+    SINGLES,
+    WISHES,
+    Gradients,
+    Inputs,
+    Names,
+    Pass,
+    Settings,
+    flattened,
+    parameter_counts,
+    unflattened,
+)
 from .schema import call_backward, call_forward
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from .call import Gradients, Inputs, Names, Settings
-from .checks import check_call
+from ..launch.call import Gradients, Inputs, Names, Settings
+from ..launch.checks import check_call
 
 
 def forward(inputs: Inputs, settings: Settings) -> int:

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..errors import ArgumentError
-from ..spec.variant import Sizes, Variant
-from . import npu
+from ...device import npu
+from ...device.runner import Runner
+from ...errors import ArgumentError
+from ...spec.variant import Sizes, Variant
 from .call import PARAMETERS, Gradients, Inputs, Names, Settings, flattened, labelled_tensors, parameter_counts
 from .checks import check_allocated, check_call, check_gradients, check_lengths, packed_sizes
 from .folders import folder_for
-from .runner import Runner
 
 _MOST_RUNNERS = 1024
 _OPERATOR_NAMES = Names()

@@ -4,9 +4,9 @@ import json
 import operator
 from typing import Any
 
-from ..config import GRUConfig, Tiling, config_of
-from ..errors import ConfigError
-from ..spec.config import PlainConfig
+from ...config import GRUConfig, Tiling, config_of
+from ...errors import ConfigError
+from ...spec.config import PlainConfig
 
 _CONFIG_FIELDS, _TILING_FIELDS = list(GRUConfig.model_fields), list(Tiling.model_fields)
 

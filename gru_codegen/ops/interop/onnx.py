@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch._subclasses.fake_tensor import is_fake
 
-from ..errors import UnsupportedError
-from ..spec.cell import CELL
-from . import passes
-from .call import Inputs, Names, Settings, converted
-from .checks import check_call
+from ...errors import UnsupportedError
+from ...spec.cell import CELL
+from ..launch import passes
+from ..launch.call import Inputs, Names, Settings, converted
+from ..launch.checks import check_call
 
 _GATES = ("z", "r", "n")
 

@@ -1,0 +1,1 @@
+"""Kernels on torch's tensors: torch_npu, the launch, timing and dtypes."""

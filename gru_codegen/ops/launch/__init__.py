@@ -1,0 +1,1 @@
+"""From a call's tensors to a kernel: the checks, the two passes, and emitted folders."""

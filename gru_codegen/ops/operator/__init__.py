@@ -1,0 +1,1 @@
+"""The operators in torch.ops: their schemas, autograd, batching and FLOP counts."""
