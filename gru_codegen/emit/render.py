@@ -88,7 +88,7 @@ def template_context(plan: Plan) -> dict[str, Any]:
         "abi_version": ABI_VERSION,
         "statuses": list(Status),
         "tensors": [
-            {"name": name, "extent": "" if group[0].cell is None else "[kCells]"} for name, group in groups.items()
+            {"name": name, "extent": "" if group[0].cell is None else "[kSublayers]"} for name, group in groups.items()
         ],
         "argument_groups": groups,
         "launch_arguments": _wrapped([*addresses, "Address(workspace)", "tiling"]),
