@@ -1,6 +1,7 @@
 """A variant's sources in memory, with all that is needed to build and call them."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from ..spec.config import PlainConfig, PlainTiling
 from ..spec.variant import Argument, Features, Variant
 
 MANIFEST_FILE = "manifest.json"
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include "(.+?)".*\n?', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,16 @@ class Sources:
         emitted = self.manifest.files
         changed = [name for name, text in self.files.items() if fingerprint(text.encode()) != emitted.get(name)]
         return [*changed, MANIFEST_FILE] if self.edited_manifest else changed
+
+    def expanded(self, text: str, outer: tuple[str, ...] = ()) -> str:
+        """`text` with each of these files that it includes in place of the #include. `outer` are open already."""
+
+        def included(line: re.Match[str]) -> str:
+            if line[1] not in self.files:
+                return line[0]
+            return "" if line[1] in outer else self.expanded(self.files[line[1]], (*outer, line[1])) + "\n"
+
+        return _INCLUDE.sub(included, text)
 
 
 def arguments_of(variant: Variant, sources: Sources | None) -> tuple[Argument, ...]:

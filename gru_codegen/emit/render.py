@@ -20,6 +20,8 @@ from .manifest import Manifest, Region, Sources, WorkspaceSizes, fingerprint
 
 _TEMPLATES = {
     "gru_kernel.asc": "kernel.asc.j2",
+    "gru_helpers.h": "helpers.h.j2",
+    "gru_schedule.h": "schedule.h.j2",
     "gru_launch.asc": "host/launch.asc.j2",
     "gru_tiling.cpp": "host/tiling.cpp.j2",
     "gru_tiling.h": "host/tiling.h.j2",

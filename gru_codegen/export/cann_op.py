@@ -54,7 +54,8 @@ class _Kernel:
 
     def namespace_in(self, file: str) -> str:
         name = self.sources.manifest.name
-        return _cut(self.sources, file, rf"^namespace {name} \{{$.*^\}}  // namespace {name}$")
+        body = _cut(self.sources, file, rf"^namespace {name} \{{$.*^\}}  // namespace {name}$")
+        return self.sources.expanded(body)
 
 
 def cann_operator(variants: Sequence[Variant], batch: int | None = None) -> dict[str, str | bytes]:

@@ -36,8 +36,7 @@ def edited(cli, tmp_path):
     def emit(old, new):
         folder = tmp_path / "my kernel 内核"
         assert cli("emit --hidden 32 --schedule paired --out", folder).code == 0
-        kernel = folder / "gru_kernel.asc"
-        assert old in kernel.read_text()
+        (kernel,) = (path for path in folder.iterdir() if old in path.read_text())
         kernel.write_text(kernel.read_text().replace(old, new, 1))
         return folder
 

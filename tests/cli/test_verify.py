@@ -44,7 +44,7 @@ def test_an_edit_that_changes_the_result_fails(cli, edited):
 def test_an_edit_that_leaves_a_hazard_fails_with_its_line_and_buffer(cli, edited):
     result = cli("verify --sources", edited("Handoff<HardEvent::MTE2_V>(kExchangeEvent + turn.slot);", ""))
     assert result.code == 1
-    assert re.search(r"hazard: gru_kernel\.asc:\d+: .*product", result.err, re.DOTALL)
+    assert re.search(r"hazard: gru_\w+\.(asc|h):\d+: .*product", result.err, re.DOTALL)
 
 
 def test_an_edit_that_does_not_compile_shows_the_compilers_words(cli, edited):

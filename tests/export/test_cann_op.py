@@ -125,6 +125,8 @@ def test_an_edited_kernel_is_exported_as_it_is():
         return edited_cann_operator(replace(sources, files=files))
 
     assert "// {{ mine }}" in edited("InitSocState();", "InitSocState();  // {{ mine }}")["op_kernel/kernel_1.h"]
+    header = replace(sources, files={**sources.files, "gru_helpers.h": sources.files["gru_helpers.h"] + "// mine"})
+    assert "// mine\n" in edited_cann_operator(header)["op_kernel/kernel_1.h"]
     with pytest.raises(ConfigError, match="no function RunGru"):
         edited("RunGru", "Run")
     with pytest.raises(ConfigError, match=r"gru_kernel\.asc .* lost the first or last line of its namespace"):
@@ -133,11 +135,11 @@ def test_an_edited_kernel_is_exported_as_it_is():
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_body_and_tiling_are_the_text_of_a_direct_launch(project, name):
-    files = render(make_plan(variant_of(CONFIGS[name]), BATCH)).files
+    sources = render(make_plan(variant_of(CONFIGS[name]), BATCH))
     texts = [path.read_text() for path in project.glob("op_*/*")]
     for file in ("gru_kernel.asc", "gru_tiling.h", "gru_tiling.cpp"):
-        text = files[file]
-        core = text[text.index("\nnamespace gru_") : text.rindex("// namespace gru_")]
+        text = sources.files[file]
+        core = sources.expanded(text[text.index("\nnamespace gru_") : text.rindex("// namespace gru_")])
         assert sum(core in each for each in texts) == 1, file
 
 
@@ -204,7 +206,7 @@ def test_each_batch_and_chip_gets_the_planners_kernel(spanning, monkeypatch, var
         if sources.manifest.least_cores > chip_cores:
             sources = render(make_plan(variant.with_tiling(replace(variant.tiling, cores=chip_cores)), batch))
         body = (spanning.path.parent / f"op_kernel/kernel_{tiled.key}.h").read_text()
-        assert "\n".join(body.splitlines()[3:-1]) in sources.files["gru_kernel.asc"], batch
+        assert "\n".join(body.splitlines()[3:-1]) in sources.expanded(sources.files["gru_kernel.asc"]), batch
         assert 1 <= tiled.blocks <= chip_cores
         assert tiled.schedule_mode == ("kAllCores" in body)
 

@@ -29,7 +29,7 @@ def test_compiles_without_warnings(name):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_kernel_does_not_know_of_the_simulator(name):
-    kernel = SAMPLES[name].files["gru_kernel.asc"]
+    kernel = "".join(SAMPLES[name].files[file] for file in ("gru_kernel.asc", "gru_helpers.h", "gru_schedule.h"))
     conditions = set(re.findall(r"^#\s*(?:if|elif)\w* (\w+)", kernel, re.MULTILINE))
     assert conditions - {"__schedmode__", "__is_identifier", "K_MAX_SHAPE_DIM"} == {"__NPU_ARCH__"}
     assert "ascend_sim" not in kernel.lower()

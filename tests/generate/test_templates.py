@@ -8,7 +8,7 @@ from tests.kernels.variants import variant
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
 ROOMS = ("recurrence", "common", "forward", "backward", "schedules")
-KERNEL = [*TEMPLATES.glob("kernel*.j2"), *(path for room in ROOMS for path in (TEMPLATES / room).rglob("*.j2"))]
+KERNEL = [*TEMPLATES.glob("*.j2"), *(path for room in ROOMS for path in (TEMPLATES / room).rglob("*.j2"))]
 CONDITIONS = {each for path in KERNEL for each in re.findall(r"\{% (?:el)?if (.*?) %\}", path.read_text())}
 
 

@@ -101,14 +101,14 @@ FAMILIES = {
 }
 
 
-def identity(family, group, plan, lines):
+def identity(family, group, plan, files):
     """Names a sync by its text, since line numbers and flag ids differ between variants. A wait stands for its sets."""
     site = min(group, key=lambda site: ("Wait" not in site.what, site))
     flags = {str(flag.id + index): f"{flag.name} + {index}" for flag in plan.flags for index in range(flag.count)}
     what = re.sub(r"(?<=CrossCoreWaitFlag\()\d+", lambda number: flags[number[0]], site.what)
     # The cube's pipeline is one class that all kernels share, and whether a ring laps depends on the tiles.
     owner = "Cube" if site.what.startswith("AIC WaitFlag") else family
-    return (owner, what, *(line.strip() for line in lines[site.line - 2 : site.line + 1]))
+    return (owner, what, *(line.strip() for line in files[site.file][site.line - 2 : site.line + 1]))
 
 
 def test_skipping_any_sync_is_reported():
@@ -117,9 +117,9 @@ def test_skipping_any_sync_is_reported():
     for family, kernel, steps, batch in runs:
         run, plan = prepared(make_sample(kernel, steps, batch)), make_plan(kernel, batch)
         assert plan.team.schedule == kernel.tiling.schedule
-        lines = render(plan).files["gru_kernel.asc"].splitlines()
+        files = {name: text.splitlines() for name, text in render(plan).files.items()}
         for group in run()[1].sync_groups:
-            seen.add(name := identity(family, group, plan, lines))
+            seen.add(name := identity(family, group, plan, files))
             if name not in reported:
                 try:
                     run(skip_syncs=group)

@@ -78,7 +78,8 @@ def test_a_job_stops_at_its_own_longest_row():
 @pytest.mark.parametrize("used", [None, *ALL])
 def test_a_variant_has_no_code_for_the_inputs_that_it_lacks(used, backward):
     kernel = variant(hidden=40, backward=backward, **({used: True} if used else {}))
-    lines = render(make_plan(kernel, 1)).files["gru_kernel.asc"].splitlines()
+    sources = render(make_plan(kernel, 1))
+    lines = sources.expanded(sources.files["gru_kernel.asc"]).splitlines()
     code = "\n".join(line.split("//")[0] for line in lines)
     assert [name for name in ALL if f"gm.{name}" in code] == ([used] if used else [])
     assert ("TokenInputs" in code) is bool(used)

@@ -23,7 +23,7 @@ def test_the_kernel_is_device_code_and_the_launcher_is_host_code(name):
     ],
 )
 def test_a_dropped_qualifier_is_found(right, wrong, complaint):
-    planted = FIRST | {"gru_kernel.asc": FIRST["gru_kernel.asc"].replace(right, wrong, 1)}
+    planted = FIRST | {"gru_helpers.h": FIRST["gru_helpers.h"].replace(right, wrong, 1)}
     assert complaint in "\n".join(problems(planted, "gru_kernel.asc", "device"))
 
 
