@@ -4,7 +4,6 @@ from math import prod
 
 from benchmarks.report import print_table, run_all
 from benchmarks.shapes import MODELS, Shape
-from gru_codegen.plan import batch_class
 from gru_codegen.runtime.kernel import Launch, load_kernel
 from gru_codegen.spec.variant import DTYPE_BYTES, Sizes, Variant
 
@@ -12,7 +11,7 @@ MIB = 2**20
 
 
 def workspace(variant: Variant, sizes: Sizes) -> int:
-    return Launch(load_kernel(variant, batch_class(sizes.batch), "sim"), sizes).workspace_size
+    return Launch(load_kernel(variant, sizes.batch, "sim"), sizes).workspace_size
 
 
 def measure(shape: Shape) -> list[str]:

@@ -14,9 +14,9 @@ def compare(shape: Shape) -> tuple[str, str, str, str, str, str]:
     steps = min(shape.steps, MOST_STEPS)
     candidates = tuning.candidates(shape.variant(), shape.batch, TRIALS)
     times = [planned_us(each, steps, shape.batch) for each in candidates]
-    best = times.index(min(times))
+    planned, best = planned_us(shape.variant(), steps, shape.batch), times.index(min(times))
     chosen, tuned = (str(candidates[index].config.tiling.schedule) for index in (0, best))
-    return shape.name, chosen, f"{times[0]:.1f}", tuned, f"{times[best]:.1f}", f"{times[0] / times[best] - 1:.1%}"
+    return shape.name, chosen, f"{planned:.1f}", tuned, f"{times[best]:.1f}", f"{planned / times[best] - 1:.1%}"
 
 
 if __name__ == "__main__":

@@ -41,12 +41,12 @@ def tune(
 
     ranked = sorted(times, key=times.__getitem__)
     for config in ranked:
-        tiles = ", ".join(f"{name} {value}" for name, value in config.tiling.given().items())
+        tiles = ", ".join(f"{name} {value}" for name, value in config.tiling.given().items() if name != "batch")
         note = "  <- the planner's choice" if config == candidates[0].config else ""
         print(f"{times[config]:10.2f} us {kind}  {tiles}{note}")
     if path.is_file() or path.is_symlink():
         print(f"Kept the earlier {path} as {set_aside(path)}")
-    best = config_of(ranked[0]).replace(tiling=ranked[0].tiling.given() | {"batch": batch})
+    best = config_of(ranked[0])
     save_config(best, path, f"Tuned for T={seq}, B={batch}: {times[ranked[0]]:.2f} us, {kind}.")
     print(f"Wrote {path}")
 

@@ -10,7 +10,6 @@ from torch import Tensor
 from ..chip.socs import Soc
 from ..emit.manifest import Sources, arguments_of
 from ..jit import Target
-from ..plan import batch_class
 from ..runtime.kernel import Kernel, Launch, load_kernel
 from ..runtime.simulation import Span, simulate
 from ..simulator import Options, Report
@@ -90,10 +89,7 @@ class Runner:
         return self._results(outputs), report
 
     def _prepare(self, variant: Variant, target: Target) -> Launch:
-        if self.sources:
-            kernel = Kernel(self.sources, target)
-        else:
-            kernel = load_kernel(variant, batch_class(self.sizes.batch), target)
+        kernel = Kernel(self.sources, target) if self.sources else load_kernel(variant, self.sizes.batch, target)
         return Launch(kernel, self.sizes, variant.config.cores, self._dropout)
 
     def _on_device(self, inputs: Sequence[Tensor | None], device: torch.device) -> list[Tensor]:

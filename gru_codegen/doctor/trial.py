@@ -9,7 +9,6 @@ from ..config import parse_config, variant_of
 from ..device import npu
 from ..device.measure import measure_kernel, measure_stock
 from ..device.runner import variant_for_chip
-from ..plan import batch_class
 from ..runtime.kernel import load_kernel
 from ..runtime.profiling import planned_us
 from ..spec.variant import Features
@@ -30,7 +29,7 @@ def main(tell: Tell, config: dict[str, Any], features: Sequence[str], steps: int
     variant = variant_for_chip(asked, *npu.chip(device))
 
     tell(stage="building for the device", variant=variant.name)
-    load_kernel(variant, batch_class(batch), "npu")
+    load_kernel(variant, batch, "npu")
 
     tell(stage="running on the simulator")
     sample = make_sample(variant, steps, batch)

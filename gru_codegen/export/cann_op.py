@@ -13,7 +13,7 @@ from ..chip.socs import SOCS
 from ..emit.manifest import Sources
 from ..emit.render import render, render_template
 from ..errors import ConfigError, TilingError
-from ..plan import BATCH_CLASSES, make_plan
+from ..plan import BATCH_CLASSES, batch_range, make_plan
 from ..spec.fused_gru import ATTRIBUTES, FEATURES, INPUTS, LISTS, OUTPUTS
 from ..spec.variant import Variant
 from .c_project import c_project
@@ -106,8 +106,9 @@ def _kernels_of(variant: Variant, batches: Sequence[int]) -> list[_Kernel]:
     """In the order in which the operator's tiling tries them. Batch classes with the same kernel share it."""
     by_class = [list(_sources_for(variant, batch)) for batch in batches]
     *bounded, last = [list(same)[-1] for _, same in groupby(by_class, _texts)]
-    kernels = [_Kernel(sources, sources.manifest.planned_batch) for choices in bounded for sources in choices]
-    return kernels + [_Kernel(sources, 0) for sources in last]
+    limits = [batch_range(variant, choices[0].manifest.planned_batch)[1] for choices in bounded]
+    served = zip([*bounded, last], [*limits, None], strict=True)
+    return [_Kernel(sources, most or 0) for choices, most in served for sources in choices]
 
 
 def _sources_for(variant: Variant, batch: int) -> Iterator[Sources]:

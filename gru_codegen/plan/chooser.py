@@ -1,4 +1,4 @@
-"""Chooses a plan for a variant and a batch size."""
+"""Chooses a variant's plan for each of a few batch sizes."""
 
 from bisect import bisect_left
 from contextlib import suppress
@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import lru_cache
 from statistics import geometric_mean
 
-from ..errors import ConfigError, TilingError
+from ..errors import TilingError
 from ..spec.variant import Variant
 from .cube import cube_buffers
 from .gradient_tiles import GradientTiles
 from .memory import place
 from .plan import Plan
 from .schedules import SCHEDULES
-from .search import Candidate, best_tiling, in_ub, rank_candidates, with_most_rows
+from .search import Candidate, best_tiling, in_ub, rank_candidates, step_ns, with_most_rows
 from .workspace import workspace_of
 
 # Any plan runs any batch. These few sizes bound the builds per config; the last also stands for all above it.
@@ -22,33 +22,34 @@ BATCH_CLASSES = (1, 4, 16, 64, 256, 1024)
 _LARGE_BATCHES = (384, 512, 768, 1024, 1536, 2048)
 # Candidates within this factor of the best get a second look.
 _CLOSE = 1.3
+# A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
+_ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5), 1.005
 
 
-def batch_class(batch: int) -> int:
-    if batch < 1:
-        raise ConfigError(f"batch must be at least 1, got {batch}")
+def class_above(batch: int) -> int:
     return BATCH_CLASSES[min(bisect_left(BATCH_CLASSES, batch), len(BATCH_CLASSES) - 1)]
 
 
-def make_plan(variant: Variant, batch: int) -> Plan:
-    """The plan with the lowest estimate among those that obey the config's tiling."""
-    planned, tiling = batch_class(batch), variant.tiling
+def plan_for_class(variant: Variant, planned: int) -> Plan:
+    tiling = variant.tiling
     optional = variant.features.backward and tiling.schedule and SCHEDULES[tiling.schedule].backward_may_not_fit
     if tiling.batch is None and not optional:
-        return _plan_for_class(variant, planned)
-    if batch_class(tiling.batch or batch) == planned:
+        return _best_plan(variant, planned)
+    if class_above(tiling.batch or planned) == planned:
         with suppress(TilingError):
-            return _plan_for_class(variant, planned)
-    plan = _plan_for_class(variant.untuned(), planned)
+            return _best_plan(variant, planned)
+    plan = _best_plan(variant.untuned(), planned)
     origin = f"tuned for batch {tiling.batch}" if tiling.batch else "of the config"
     return replace(plan, reason=f"the tiling {origin} does not suit this kernel; {plan.reason}")
 
 
 @lru_cache(maxsize=256)
-def _plan_for_class(variant: Variant, batch: int) -> Plan:
-    ranked = rank_candidates(variant, batch)
-    if batch == BATCH_CLASSES[-1]:
+def _best_plan(variant: Variant, batch: int) -> Plan:
+    ranked = rank_candidates(variant, variant.tiling.batch or batch)
+    if _is_wide(variant, batch):
         ranked = _ranked_for_large_batches(ranked, batch)
+    else:
+        ranked[0] = _with_room(ranked[0], variant.tiling.batch or batch)
     team, cube = ranked[0].team, ranked[0].cube
     tiles = GradientTiles(variant).buffers() if variant.features.backward else ()
     buffers = place([*cube_buffers(team, cube), *tiles, *in_ub(team)])
@@ -56,6 +57,21 @@ def _plan_for_class(variant: Variant, batch: int) -> Plan:
     workspace = workspace_of(team, cube, schedule.areas(team, cube))
     reason = _reason(variant, batch, ranked)
     return Plan(team, cube, buffers, workspace, schedule.summary, schedule.constants(team), batch, reason)
+
+
+def _is_wide(variant: Variant, batch: int) -> bool:
+    return batch == BATCH_CLASSES[-1] and not variant.tiling.batch
+
+
+def _with_room(best: Candidate, batch: int) -> Candidate:
+    """Rows to spare let the plan serve a larger batch in one round, and a short sequence with fewer teams."""
+    team, most = best.team, with_most_rows(best.team).rows
+    for rows in sorted({min(round(factor * team.rows), most) for factor in _ROOM} - {team.rows}, reverse=True):
+        with suppress(TilingError):
+            roomy = best_tiling(replace(team, rows=rows), batch)
+            if roomy.step_ns <= _PRICE_OF_ROOM * best.step_ns:
+                return roomy
+    return best
 
 
 def _ranked_for_large_batches(ranked: list[Candidate], batch: int) -> list[Candidate]:
@@ -67,8 +83,8 @@ def _ranked_for_large_batches(ranked: list[Candidate], batch: int) -> list[Candi
                 close.append(best_tiling(roomy, batch))
 
     def over_the_class(candidate: Candidate) -> Candidate:
-        team, estimate = candidate.team, SCHEDULES[candidate.team.schedule].step_ns
-        mean = geometric_mean(estimate(team, candidate.cube, team.split(size)) for size in _LARGE_BATCHES)
+        team = candidate.team
+        mean = geometric_mean(step_ns(team, candidate.cube, team.split(size)) for size in _LARGE_BATCHES)
         return replace(candidate, step_ns=mean)
 
     return sorted(map(over_the_class, dict.fromkeys(close + ranked)), key=lambda candidate: candidate.step_ns)
@@ -79,7 +95,9 @@ def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:
     for candidate in ranked:
         best.setdefault(candidate.team.schedule, candidate.step_ns)
     estimates = ", ".join(f"{name} {ns / 1000:.2f}" for name, ns in best.items())
-    sizes = f"{_LARGE_BATCHES[0]} to {_LARGE_BATCHES[-1]}" if batch == BATCH_CLASSES[-1] else batch
+    sizes = (
+        f"{_LARGE_BATCHES[0]} to {_LARGE_BATCHES[-1]}" if _is_wide(variant, batch) else variant.tiling.batch or batch
+    )
     estimates = f"estimated us per step at batch {sizes}: {estimates}"
     if variant.tiling.schedule:
         return f"the config asks for it; {estimates}"

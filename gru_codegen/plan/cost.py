@@ -1,4 +1,4 @@
-"""Estimates of a plan's time per step, in ns, for ranking plans before any is built.
+"""Estimates of a plan's time, in ns, for ranking plans before any is built.
 
 They use the timing model's constants, but they are formulas. `profile` times the instructions themselves.
 """
@@ -16,13 +16,23 @@ from .layout import FRACTAL, LANES, CubeTiling, Tile, divide_up, round_up
 from .team import RowSplit, Team
 
 COST = constant_values()
-# A plan serves every sequence length. Start-up is spread over this many steps.
-_TYPICAL_STEPS = 64
+# A plan serves every sequence length, and is chosen for this one.
+TYPICAL_STEPS = 64
 # The mean wait between two dependent vector instructions.
 STAGE_CYCLES = (COST["add_fixed_cycles"] + COST["exp_fixed_cycles"]) / 2 + 4
 # Many tilings of a team share most of their estimate.
 remembered = lru_cache(maxsize=1024)
 _PARTIAL_LINE_RATES = {"ub_to_gm": "line_from_ub", "fixpipe": "line_from_fixpipe"}
+
+
+class Pace(NamedTuple):
+    """What a schedule makes of one layer's recurrence, with no projection in its way."""
+
+    step: float
+    start: float
+    """To load W_hh."""
+    cube_busy: float = 0
+    """How long a step holds the cube core."""
 
 
 def cycle_ns(team: Team) -> float:
@@ -155,18 +165,13 @@ def shared_line_ns(team: Team, split: RowSplit) -> float:
     return (turns - 1) * COST["line_write_turn_cycles"] * cycle_ns(team) + COST["ub_to_gm_latency_ns"]
 
 
-def _chunk_steps(team: Team, chunk: Tile, split: RowSplit) -> int:
-    return min(team.chunk_steps(chunk.m, split.rows), _TYPICAL_STEPS)
-
-
 @remembered
 def _projection_ns(
-    team: Team, chunk: Tile, split: RowSplit, layer: int, stages: int, *, two_sums: bool
+    team: Team, chunk: Tile, split: RowSplit, steps: int, layer: int, stages: int, *, two_sums: bool
 ) -> tuple[int, int, float, float]:
     """A chunk's tiles, the slabs of each, the mean time of a slab, and the part of their start that nothing hides."""
     variant, element = team.variant, team.variant.element_bytes
-    job_rows, steps = team.shares * split.rows, _chunk_steps(team, chunk, split)
-    backward = variant.features.backward
+    job_rows, backward = team.shares * split.rows, variant.features.backward
     columns, width = (team.units, team.product.k) if backward else (team.gate_columns, variant.input_widths[layer])
     tiles, per_tile = divide_up(columns, chunk.n), divide_up(width, chunk.depth)
     m, n, depth = steps * job_rows, columns // tiles, min(chunk.depth, width)
@@ -198,53 +203,52 @@ def _gradient_tiles_ns(team: Team, split: RowSplit, width: int) -> float:
     return period * products / (tile.m * tile.n * tile.depth * variant.config.cores)
 
 
-def _layer_ns(
-    team: Team, cube: CubeTiling, split: RowSplit, layer: int, step: float, cube_busy: float
-) -> tuple[float, float]:
-    """A layer's time per step with its projection, and the time of what must come before its first step."""
-    if not cube.projection:
+def _layer_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int, pace: Pace, steps: int) -> tuple[float, float]:
+    """A layer's mean time per step with its projection, and the time of what must come before its first step."""
+    step, tile = pace.step, cube.projection
+    if not tile:
         return step, 0
-    two_sums = has_two_sums(cube, cube.projection)
-    tiles, slabs, period, lead = _projection_ns(team, cube.projection, split, layer, cube.stages, two_sums=two_sums)
-    steps = _chunk_steps(team, cube.projection, split)
+    chunk, two_sums = min(team.chunk_steps(tile.m, split.rows), steps), has_two_sums(cube, tile)
+    tiles, slabs, period, lead = _projection_ns(team, tile, split, chunk, layer, cube.stages, two_sums=two_sums)
     together = slabs if cube.shared_sums else 1
-    pieces, period = tiles * slabs / together / steps, period * together
-    first_chunk = pieces * period * steps
-    if not team.needs.cube_product:
+    pieces, period = tiles * slabs / together / chunk, period * together
+    first_chunk = pieces * period * chunk
+    if team.needs.cube_product:
+        # Pieces follow a step in whole numbers, and the next product queues behind them.
+        whole, extra = divmod(pieces, 1)
+        fewer = max(step, pace.cube_busy + lead + whole * period) if whole else step
+        loaded = (1 - extra) * fewer + extra * max(step, pace.cube_busy + lead + (whole + 1) * period)
+    else:
         # A slot's round trip may last two chunks.
         trip = first_chunk + lead + 2 * COST["cross_core_hop_ns"] + COST["fixpipe_visible_ns"]
-        return max(step, pieces * period, trip / steps if steps < _TYPICAL_STEPS else 0), first_chunk
-    # Pieces follow a step in whole numbers, and the next product queues behind them.
-    whole, extra = divmod(pieces, 1)
-    fewer = max(step, cube_busy + lead + whole * period) if whole else step
-    return (1 - extra) * fewer + extra * max(step, cube_busy + lead + (whole + 1) * period), first_chunk
+        loaded = max(step, pieces * period, trip / chunk)
+    return (loaded if chunk < steps else step), first_chunk
 
 
-def with_all_else(
-    team: Team, cube: CubeTiling, split: RowSplit, *, step: float, start: float, cube_busy: float = 0
-) -> float:
-    """The time per step of all layers and rounds, with the projection and the launch.
-
-    A step alone takes `step`, and holds the cube core for `cube_busy`. A job takes `start` to load W_hh.
-    """
+def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
+    """The time of one round of jobs through all layers, with the projection."""
     variant, layers = team.variant, team.variant.config.layers
-    step = max(step, team.turns * shared_line_ns(team, split))
-    first, *upper = (_layer_ns(team, cube, split, layer, step, cube_busy) for layer in range(min(layers, 2)))
+    pace = pace._replace(step=max(pace.step, team.turns * shared_line_ns(team, split)))
+    first, *upper = (_layer_ns(team, cube, split, layer, pace, steps) for layer in range(min(layers, 2)))
     steady, starts = zip(first, *upper * (layers - 1), strict=True)
     if team.wavefront and cube.projection:
-        lag = 2 * _chunk_steps(team, cube.projection, split) + (1 if team.needs.cube_product else 3)
-        total = max(steady) * (_TYPICAL_STEPS + (layers - 1) * lag) + start + sum(starts)
+        lag = 2 * team.chunk_steps(cube.projection.m, split.rows) + (1 if team.needs.cube_product else 3)
+        total = max(steady) * (steps + (layers - 1) * min(lag, steps + 1)) + pace.start + sum(starts)
     else:
-        total = sum(steady) * _TYPICAL_STEPS + layers * start + sum(starts)
+        total = sum(steady) * steps + layers * pace.start + sum(starts)
     if variant.features.backward:
-        total += _TYPICAL_STEPS * sum(_gradient_tiles_ns(team, split, width) for width in variant.input_widths)
-    return float(split.rounds * total + _launch_ns(team, split)) / _TYPICAL_STEPS
+        total += steps * sum(_gradient_tiles_ns(team, split, width) for width in variant.input_widths)
+    return float(total)
 
 
-@remembered
-def _launch_ns(team: Team, split: RowSplit) -> float:
-    tokens = _TYPICAL_STEPS * split.teams * team.shares * split.rows
-    return COST["launch_per_core_ns"] * ARCH.vector_cores * launched_teams(team, split, tokens) * team.least_cores
+def team_launch_ns(team: Team) -> float:
+    """What one more team for each layer adds to the launch."""
+    return COST["launch_per_core_ns"] * ARCH.vector_cores * team.least_cores
+
+
+def call_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
+    teams = launched_teams(team, split, steps * split.teams * team.shares * split.rows)
+    return split.rounds * round_ns(team, cube, split, pace, steps) + teams * team_launch_ns(team)
 
 
 def least_step_ns(team: Team, split: RowSplit) -> float:

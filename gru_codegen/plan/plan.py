@@ -8,6 +8,7 @@ from ..spec.variant import Variant
 from .flags import flags_of
 from .gradient_tiles import GradientTiles
 from .layout import Buffer, CubeTiling, Flag
+from .sharing import Sharing
 from .switches import Switches
 from .team import Team
 from .workspace import Workspace
@@ -36,6 +37,10 @@ class Plan:
     @cached_property
     def has(self) -> Switches:
         return Switches(self.team, self.cube)
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        return Sharing(self.team, self.cube)
 
     @property
     def flags(self) -> tuple[Flag, ...]:

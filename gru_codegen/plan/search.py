@@ -8,12 +8,12 @@ from functools import lru_cache
 from ..errors import TilingError
 from ..spec.config import MAX_ROWS
 from ..spec.variant import Features, Variant
-from .cost import least_step_ns
+from .cost import TYPICAL_STEPS, call_ns, least_step_ns
 from .cube import cube_buffers, cube_tilings, most_job_rows
 from .layout import FRACTAL, Buffer, CubeTiling, round_up
 from .memory import place
 from .schedules import SCHEDULES, Schedule
-from .team import Team
+from .team import RowSplit, Team
 from .vector_buffers import vector_buffers
 
 
@@ -41,10 +41,16 @@ def rank_candidates(variant: Variant, batch: int) -> list[Candidate]:
     return sorted(found, key=lambda candidate: candidate.step_ns)
 
 
+def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
+    """The estimated time of one step through all layers and rounds, with a share of the start-up."""
+    pace = SCHEDULES[team.schedule].pace(team, cube, split)
+    return call_ns(team, cube, split, pace, TYPICAL_STEPS) / TYPICAL_STEPS
+
+
 def best_tiling(team: Team, batch: int) -> Candidate:
     schedule, rows = SCHEDULES[team.schedule], team.split(batch)
     tilings = dict.fromkeys(cube_tilings(team, schedule.operand_copies(team, rows)))
-    estimates = {cube: schedule.step_ns(team, cube, rows) for cube in tilings}
+    estimates = {cube: step_ns(team, cube, rows) for cube in tilings}
     refusals = {}
     for cube in sorted(estimates, key=estimates.__getitem__):
         buffers = list(cube_buffers(team, cube))

@@ -33,7 +33,7 @@ class Needs:
 
 
 class RowSplit(NamedTuple):
-    """How one launch shares its batch out. The emitted tiling source computes the same at run time."""
+    """How one launch shares its batch out."""
 
     teams: int
     """That have rows, for one layer."""
@@ -143,9 +143,14 @@ class Team:
             return chunk_rows // max(self.job_rows, _LEAST_STEP_ROWS)
         return chunk_rows // (self.shares * rows)
 
-    def split(self, batch: int) -> RowSplit:
-        config = self.variant.config
-        most_teams = config.cores // self.least_cores
+    @cached_property
+    def most_teams(self) -> int:
+        """For each layer."""
+        return self.variant.config.cores // self.least_cores
+
+    def split(self, batch: int, most_teams: int = 0) -> RowSplit:
+        """As few rounds as the teams can hold, with the rows spread evenly. By default, all that the cores allow."""
+        config, most_teams = self.variant.config, most_teams or self.most_teams
         rounds = divide_up(config.directions * divide_up(batch, self.job_rows), most_teams)
         rows = divide_up(batch, self.shares * (rounds * most_teams // config.directions))
         rows = max(rows, self.least_rows)

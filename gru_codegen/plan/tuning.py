@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import ConfigError
 from ..spec.config import PlainTiling
 from ..spec.variant import Variant
-from .chooser import make_plan
+from .classes import make_plan
 from .layout import FRACTAL, round_up
 from .search import rank_candidates
 from .team import tiling_of
@@ -16,7 +16,10 @@ _TILE_SIZES = ("tile_n", "tile_k", "chunk_rows")
 
 
 def candidates(variant: Variant, batch: int, most: int) -> list[Variant]:
-    """Variants that differ only in the tiling that `variant` leaves open. The first is the planner's choice."""
+    """Variants that differ only in the tiling that `variant` leaves open, each tuned for `batch`.
+
+    The first is the planner's choice.
+    """
     if variant.features.backward:
         raise ConfigError("a config's tiles are those of the forward kernel, so tune without --feature backward")
     if variant.tiling.batch:
@@ -24,10 +27,10 @@ def candidates(variant: Variant, batch: int, most: int) -> list[Variant]:
     found: dict[PlainTiling, Variant] = {}
     for tiling in _tilings(variant, batch):
         try:
-            plan = make_plan(variant.with_tiling(tiling), batch)
+            best = rank_candidates(variant.with_tiling(tiling), batch)[0]
         except ConfigError:
             continue
-        complete = tiling_of(plan.team, plan.cube)
+        complete = replace(tiling_of(best.team, best.cube), batch=batch)
         found.setdefault(complete, variant.with_tiling(complete))
         if len(found) == most:
             break
@@ -35,11 +38,12 @@ def candidates(variant: Variant, batch: int, most: int) -> list[Variant]:
 
 
 def _tilings(variant: Variant, batch: int) -> Iterator[PlainTiling]:
-    """The planner's choice, the best of each schedule at this very batch, their neighbours, then the other teams."""
+    """The planner's choice, the best of each other schedule at this very batch, their neighbours, then the other teams."""
     plan = make_plan(variant, batch)
     yield tiling_of(plan.team, plan.cube)
     ranked = [tiling_of(each.team, each.cube) for each in rank_candidates(variant, batch)]
-    yield from reversed({tiling.schedule: tiling for tiling in reversed(ranked)}.values())
+    others = {tiling.schedule: tiling for tiling in reversed(ranked) if tiling.schedule != plan.team.schedule}
+    yield from reversed(others.values())
     yield from ranked[:4]
     for tiling in ranked[:2]:
         yield from _neighbours(tiling, fixed=variant.tiling)

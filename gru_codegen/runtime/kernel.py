@@ -13,7 +13,7 @@ from ..emit.manifest import Sources, fingerprint
 from ..emit.render import render
 from ..errors import BuildError, LaunchError
 from ..jit.cann import find_cann
-from ..plan import make_plan
+from ..plan import batch_class, make_plan
 from ..spec.flags import flags_of
 from ..spec.variant import Sizes, Variant
 
@@ -119,7 +119,11 @@ class Launch:
         self.workspace_size = kernel.workspace_size(self.problem)
 
 
-@cache
-def load_kernel(variant: Variant, batch_class: int, target: jit.Target) -> Kernel:
+def load_kernel(variant: Variant, batch: int, target: jit.Target) -> Kernel:
     """Plan, render, build and load, each only if this process has not done so before."""
-    return Kernel(render(make_plan(variant, batch_class)), target)
+    return load_class(variant, batch_class(variant, batch), target)
+
+
+@cache
+def load_class(variant: Variant, planned: int, target: jit.Target) -> Kernel:
+    return Kernel(render(make_plan(variant, planned)), target)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..emit.manifest import Manifest, Sources
-from ..plan import batch_class
 from ..simulator import Report, Timing
 from ..spec.variant import Sizes, Variant
 from .kernel import Kernel, Launch, load_kernel
@@ -59,7 +58,7 @@ def modelled_us(kernel: Kernel, steps: int, batch: int, constants: Mapping[str, 
 
 def planned_us(variant: Variant, steps: int, batch: int, constants: Mapping[str, float] | None = None) -> float:
     """The modelled time of the kernel that the planner picks."""
-    return modelled_us(load_kernel(variant, batch_class(batch), "sim"), steps, batch, constants)
+    return modelled_us(load_kernel(variant, batch, "sim"), steps, batch, constants)
 
 
 def _model(

@@ -13,7 +13,7 @@ from gru_codegen.device.dtypes import TORCH_DTYPES
 from gru_codegen.emit.render import render
 from gru_codegen.errors import ConfigError
 from gru_codegen.export import cann_operator, edited_cann_operator, write_export
-from gru_codegen.plan import BATCH_CLASSES, make_plan
+from gru_codegen.plan import BATCH_CLASSES, batch_class, batch_range, make_plan
 from gru_codegen.spec.fused_gru import LISTS
 from gru_codegen.spec.variant import Features
 from gru_codegen.verify.accuracy import judge_exact
@@ -199,12 +199,13 @@ def test_too_few_cores_are_refused(operator, capfd, monkeypatch):
 def test_each_batch_and_chip_gets_the_planners_kernel(spanning, monkeypatch, variant, with_lengths, chip_cores):
     monkeypatch.setenv("FAKE_ACL_CORES", str(chip_cores))
     variant = replace(variant, features=replace(variant.features, lengths=with_lengths))
-    for batch in sorted({size + extra for size in BATCH_CLASSES for extra in (0, 1)}):
+    for batch in sorted({edge or 5000 for size in BATCH_CLASSES for edge in batch_range(variant, size)}):
         call = call_of(variant.config, batch, "meta") | {"fp32_state": variant.features.fp32_state}
         tiled = spanning.tile(**call, lengths=Described((batch,), torch.int64) if with_lengths else None)
         sources = render(make_plan(variant, batch))
         if sources.manifest.least_cores > chip_cores:
-            sources = render(make_plan(variant.with_tiling(replace(variant.tiling, cores=chip_cores)), batch))
+            on_fewer = variant.with_tiling(replace(variant.tiling, cores=chip_cores))
+            sources = render(make_plan(on_fewer, batch_class(variant, batch)))
         body = (spanning.path.parent / f"op_kernel/kernel_{tiled.key}.h").read_text()
         assert "\n".join(body.splitlines()[3:-1]) in sources.expanded(sources.files["gru_kernel.asc"]), batch
         assert 1 <= tiled.blocks <= chip_cores

@@ -10,7 +10,6 @@ from gru_codegen import jit, simulator
 from gru_codegen.chip.arch import ARCH
 from gru_codegen.emit.render import render
 from gru_codegen.plan import make_plan
-from gru_codegen.plan.gradient_tiles import launched_teams
 from gru_codegen.runtime.kernel import Problem
 from tests.kernels.variants import variant
 
@@ -43,11 +42,10 @@ def test_the_planner_splits_the_rows_as_the_launcher_does(keys, planned):
     files = {**sources.files, "split.cpp": SPLIT.replace("NAME", plan.variant.name)}
     library = jit.load(jit.BuildRequest("split", files, ("split.cpp", "gru_tiling.cpp"), config.soc), "sim")
     found = (ctypes.c_int64 * 4)()
-    for steps, batch in product((1, 70, 3000), (*range(1, 70), 255, 256, 257, 1000, 5001)):
+    for steps, batch in product((1, 5, 70, 3000), (*range(1, 70), 255, 256, 257, 1000, 5001)):
         library.split(ctypes.byref(Problem(steps, batch, steps * batch, config.cores, 1)), found)
-        split = plan.team.split(batch)
-        teams = launched_teams(plan.team, split, steps * batch) * plan.team.layers_abreast
-        assert list(found) == [0, teams, split.rounds, split.rows]
+        split = plan.sharing.fastest(steps, batch)
+        assert list(found) == [0, split.teams * plan.team.layers_abreast, split.rounds, split.rows]
         assert found[1] * plan.team.slices <= config.cores
 
 

@@ -35,7 +35,7 @@ def cold_work():
 
 def test_a_warm_call_renders_nothing_and_touches_no_file():
     module, x = plain(), torch.randn(4, 3, INPUT)
-    kernel.load_kernel.cache_clear()
+    kernel.load_class.cache_clear()
     with cold_work() as found, torch.no_grad():
         module(torch.randn(101, 1, INPUT))  # a length that no other test has run
     assert "gru_codegen.emit" in found

@@ -23,13 +23,13 @@ def test_a_large_bf16_draft_head_decodes_step_by_step_with_one_build():
     twin, x = stock_twin(module), torch.randn(4, 2, 2560, dtype=torch.bfloat16)
     y, state = module(x)
     assert_accurate((y, state), exact_outputs(module, x), torch.bfloat16)
-    builds = kernel.load_kernel.cache_info().misses
+    builds = kernel.load_class.cache_info().misses
     for x in torch.randn(14, 4, 1, 2560, dtype=torch.bfloat16):
         exact = twin(x.double(), state.double())
         y, state = module(x, state)
         assert_accurate((y, state), exact, torch.bfloat16)
     assert y.dtype == state.dtype == torch.bfloat16
-    assert kernel.load_kernel.cache_info().misses == builds
+    assert kernel.load_class.cache_info().misses == builds
 
 
 def test_bf16_trains_with_no_detour_through_fp16():

@@ -37,7 +37,7 @@ def operand_copies(team: Team, split: RowSplit) -> int:
     return min(range(1, team.slices + 1), key=lambda copies: sum(_operand_ns(team, split, copies)))
 
 
-def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
+def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
     assert cube.product
     only_product = cube._replace(projection=None)
     busy, latency = _product_ns(team, only_product, split, two_sums=cost.has_two_sums(cube, cube.product))
@@ -47,7 +47,7 @@ def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
     cube_busy = latency if team.halves == 1 else max(2 * busy, latency + busy) + barrier
     step = max(chain, cube_busy + barrier, team.turns * turn)
     start = cost.weights_ns(team, split, team.product.n, team.product.k, team.variant.config.hidden)
-    return cost.with_all_else(team, cube, split, step=step, start=start, cube_busy=cube_busy)
+    return cost.Pace(step, start, cube_busy)
 
 
 @cost.remembered

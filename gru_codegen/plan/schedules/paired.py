@@ -12,7 +12,7 @@ SCHEDULE = Schedule(
     has_wavefront=False,
     buffers=cube_product.buffers,
     areas=cube_product.areas,
-    step_ns=cube_product.step_ns,
+    pace=cube_product.pace,
     groups=cube_product.GROUPS,
     operand_copies=cube_product.operand_copies,
 )

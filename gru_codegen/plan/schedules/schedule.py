@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...spec.variant import Variant
+from ..cost import Pace
 from ..layout import Area, Buffer, CubeTiling
 from ..team import Needs, RowSplit, Team
 
@@ -21,8 +22,8 @@ class Schedule:
     """What it keeps in UB, beside the planes of the gates."""
     areas: Callable[[Team, CubeTiling], Iterable[Area]]
     """What it keeps in the workspace."""
-    step_ns: Callable[[Team, CubeTiling, RowSplit], float]
-    """The estimated time of one step through all layers and rounds, with a share of the start-up."""
+    pace: Callable[[Team, CubeTiling, RowSplit], Pace]
+    """Its estimate of a step."""
     backward_may_not_fit: bool = False
     """Where it does not, a config that asks for this schedule leaves the backward kernel to the planner."""
     groups: Sequence[int] = (1,)

@@ -97,7 +97,7 @@ def _areas(team: Team, _cube: CubeTiling) -> Iterator[Area]:
     yield Area("Pieces", "team", "fp32", 2, pieces, "what the vector cores exchange in a step")
 
 
-def _step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
+def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     layout, cores, backward = _layout(team), team.slices * ARCH.vector_cores, team.variant.features.backward
     items, levels = CELL.gate_count * split.rows, (layout.bands - 1).bit_length()
     cycles = items * (2 * layout.bands * (team.width + 1) + team.width / 8) + 2 * COST["block_reduce_fixed_cycles"]
@@ -111,7 +111,7 @@ def _step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
     step = waiting + gather + COST["gm_to_ub_latency_ns"] + cycles * cost.cycle_ns(team) + on_chain
     weights = CELL.gate_count * team.width * team.variant.config.hidden
     start = weights * (1 / 8 if backward else 1 / 32) * cost.cycle_ns(team) + 3 * COST["nd2nz_latency_ns"]
-    return cost.with_all_else(team, cube, split, step=step, start=start)
+    return cost.Pace(step, start)
 
 
 SCHEDULE = Schedule(
@@ -122,7 +122,7 @@ SCHEDULE = Schedule(
     has_wavefront=True,
     buffers=_buffers,
     areas=_areas,
-    step_ns=_step_ns,
+    pace=_pace,
     backward_may_not_fit=True,
     constants=lambda team: asdict(_layout(team)),
 )

@@ -41,7 +41,7 @@ def _buffers(team: Team) -> Iterator[Buffer]:
     yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, purpose, least_offset=_SECOND_SET_OF_BANKS)
 
 
-def _step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
+def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     matrix_rows, passes = team.gate_columns, divide_up(split.rows, LANES // team.units)
     if team.variant.features.backward:
         cycles = passes * ((matrix_rows.bit_length() + 2) * COST["add_fixed_cycles"] + 2 * matrix_rows)
@@ -52,7 +52,7 @@ def _step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
         cycles += passes // 2 * matrix_rows + split.rows * matrix_rows / 8 + COST["block_reduce_fixed_cycles"]
     step = cycles * cost.cycle_ns(team) + sum(cost.work_ns(team, work, split.rows) for work in cost.gate_work(team))
     start = 2 * cost.weights_ns(team, split, matrix_rows, team.units, team.units)
-    return cost.with_all_else(team, cube, split, step=step, start=start)
+    return cost.Pace(step, start)
 
 
 SCHEDULE = Schedule(
@@ -63,5 +63,5 @@ SCHEDULE = Schedule(
     has_wavefront=False,
     buffers=_buffers,
     areas=lambda _team, _cube: (),
-    step_ns=_step_ns,
+    pace=_pace,
 )

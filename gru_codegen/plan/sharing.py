@@ -1,0 +1,42 @@
+"""How a call chooses its teams from T and B. The emitted tiling source does the same, with these tables."""
+
+from .cost import TYPICAL_STEPS, round_ns, team_launch_ns
+from .gradient_tiles import launched_teams
+from .layout import CubeTiling, divide_up
+from .schedules import SCHEDULES
+from .team import RowSplit, Team
+
+
+class Sharing:
+    """Estimates in whole ns. The tables go by the rows of a group, from 1."""
+
+    def __init__(self, team: Team, cube: CubeTiling) -> None:
+        def estimate(teams: int, rows: int, steps: int) -> float:
+            split = RowSplit(teams, 1, rows)
+            return round_ns(team, cube, split, SCHEDULES[team.schedule].pace(team, cube, split), steps)
+
+        self._team, most, sizes = team, team.most_teams, range(1, team.rows + 1)
+        self.launch_ns = round(team_launch_ns(team))
+        self.crowding_ns = round((estimate(most, 1, 1) - estimate(1, 1, 1)) / max(most - 1, 1))
+        self.first_step_ns = [round(estimate(1, rows, 1)) for rows in sizes]
+        self.step_ns = [
+            round((estimate(most, rows, TYPICAL_STEPS) - estimate(most, rows, 1)) / (TYPICAL_STEPS - 1))
+            for rows in sizes
+        ]
+
+    def fastest(self, steps: int, batch: int) -> RowSplit:
+        """Its teams are those that are launched."""
+        most = self._split_over(self._team.most_teams, steps, batch)
+        fewer = (self._split_over(teams, steps, batch) for teams in range(most.teams - 1, 0, -1))
+        return min([most, *fewer], key=lambda split: self.estimate_ns(split, steps))
+
+    def estimate_ns(self, split: RowSplit, steps: int) -> int:
+        start = self.first_step_ns[split.rows - 1] + self.crowding_ns * (split.teams - 1)
+        return self.launch_ns * split.teams + split.rounds * (start + self.step_ns[split.rows - 1] * (steps - 1))
+
+    def _split_over(self, teams: int, steps: int, batch: int) -> RowSplit:
+        team = self._team
+        split = team.split(batch, teams)
+        launched = launched_teams(team, split, steps * batch)
+        jobs = team.variant.config.directions * divide_up(batch, team.shares * split.rows)
+        return RowSplit(launched, divide_up(jobs, launched), split.rows)
