@@ -26,14 +26,15 @@ class FakeCann:
         self.bisheng.parent.mkdir(parents=True)
         for folder in ("bin", "include", "lib64"):
             (home / folder).mkdir()
-        program = [sys.executable, _DOUBLES / "bisheng.py", self._log, shutil.which("g++"), SIMULATOR_INCLUDE]
+        program = [sys.executable, _DOUBLES / "bisheng.py"]
+        tools = [shutil.which("g++"), str(SIMULATOR_INCLUDE)]
         self.bisheng.write_text(
             "#!/bin/sh\n"
-            f'if [ "$1" = --version ]; then echo "clang version 15.0.5 (fake {_revision()})"; exit; fi\n'
-            f'exec {shlex.join(map(str, program))} "$@"\n'
+            f'if [ "$1" = --version ]; then echo "clang version 15.0.5 (fake {revision()})"; exit; fi\n'
+            f'exec {shlex.join(map(str, program))} "$0" {shlex.join(tools)} "$@"\n'
         )
         self.bisheng.chmod(0o755)
-        (home / "bin/bisheng").symlink_to(self.bisheng)
+        (home / "bin/bisheng").symlink_to(".." / self.bisheng.relative_to(home))
         self._log.touch()
         self.set_version(version)
 
@@ -47,9 +48,10 @@ class FakeCann:
         return [json.loads(line) for line in self._log.read_text().splitlines()]
 
 
-def _revision():
+def revision():
     """Changes with the fake's own headers, so that a cache kept between runs gives no stale library."""
-    files = [_DOUBLES / "bisheng.py", *sorted(_DOUBLES.rglob("*.h")), *sorted(SIMULATOR_INCLUDE.rglob("*.h"))]
+    folders = (_DOUBLES, _DOUBLES.parent / "standin/include", SIMULATOR_INCLUDE)
+    files = [_DOUBLES / "bisheng.py", *(file for folder in folders for file in sorted(folder.rglob("*.h")))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 

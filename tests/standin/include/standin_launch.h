@@ -1,0 +1,34 @@
+// What the fake bisheng puts in place of kernel<<<blocks, nullptr, stream>>>(...).
+#pragma once
+
+#include <type_traits>
+
+#include "ascend_sim.h"
+#include "standin.h"
+
+namespace standin {
+
+// In place of the launcher's own Address, which forgets what is const.
+inline Tensor Address(const void* input) {
+    return {static_cast<uint8_t*>(const_cast<void*>(input)), true};
+}
+
+inline Tensor Address(void* output) {
+    return {static_cast<uint8_t*>(output), false};
+}
+
+template <typename Kernel, typename... Arguments>
+void Launch(void* stream, uint32_t blocks, Kernel kernel, Arguments... arguments) {
+    std::vector<Tensor> tensors;
+    const auto collect = [&](const auto& argument) {
+        if constexpr (std::is_same_v<decltype(argument), const Tensor&>) {
+            tensors.push_back(argument);
+        }
+    };
+    (collect(arguments), ...);
+    SubmitKernel(stream, blocks, std::move(tensors), [=](void* session) {
+        ascend_sim::Launch(session, blocks, ascend_sim::KernelKind::kMix, [&] { kernel(arguments...); });
+    });
+}
+
+}  // namespace standin

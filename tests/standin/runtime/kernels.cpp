@@ -1,0 +1,114 @@
+// Runs a queued kernel on the simulator, which is given the device's memory from each of its tensors on.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+
+#include "ascend_sim_runtime.h"
+#include "state.h"
+
+#define SIMULATOR(name) reinterpret_cast<decltype(&ascend_sim_##name)>(dlsym(Simulator(), "ascend_sim_" #name))
+
+namespace standin {
+namespace {
+
+constexpr double kLaunchUs = 250;
+
+struct Kernel {
+    int device;
+    uint32_t cores;
+    bool isTimed;
+    int spoiledOutput;  // or -1
+    std::vector<Tensor> tensors;
+    std::function<void(void*)> run;
+};
+
+void* Simulator() {
+    static void* const library = dlopen(std::getenv("STANDIN_SIMULATOR"), RTLD_NOW);
+    return library != nullptr ? library : throw std::runtime_error("cannot load STANDIN_SIMULATOR");
+}
+
+// A launch carries no sizes, so a tensor reaches to the next one, or to the end of its allocation.
+void AddTensors(void* session, const Kernel& kernel) {
+    for (size_t index = 0; index < kernel.tensors.size(); ++index) {
+        const Tensor& tensor = kernel.tensors[index];
+        const std::string name = "argument " + std::to_string(index);
+        if (tensor.address == nullptr) {
+            continue;
+        }
+        const auto* owner = Owner(tensor.address);
+        if (owner == nullptr || owner->second.device != kernel.device) {
+            throw std::runtime_error(name + " is not live memory of device " + std::to_string(kernel.device));
+        }
+        const uint8_t* end = owner->first + owner->second.bytes;
+        for (const Tensor& other : kernel.tensors) {
+            if (other.address > tensor.address && !(tensor.isInput && other.isInput)) {
+                end = std::min<const uint8_t*>(end, other.address);
+            }
+        }
+        const AscendSimRole role = tensor.isInput ? ASCEND_SIM_INPUT : ASCEND_SIM_WORKSPACE;
+        if (SIMULATOR(add_buffer)(session, name.c_str(), tensor.address, end - tensor.address, role) != 0) {
+            throw std::runtime_error(name + " shares its memory with another");
+        }
+    }
+}
+
+void Spoil(const Kernel& kernel, uint64_t launches) {
+    int output = 0;
+    for (const Tensor& tensor : kernel.tensors) {
+        if (!tensor.isInput && tensor.address != nullptr && output++ == kernel.spoiledOutput) {
+            std::memset(tensor.address, 0x41 + launches % 16, 2);
+        }
+    }
+}
+
+void Run(const Kernel& kernel) {
+    static uint64_t launches = 0;
+    AscendSimOptions options = SIMULATOR(default_options)();
+    options.seed = ++launches;  // the cores take another order each time
+    options.cube_cores = kernel.cores;
+    options.timing = kernel.isTimed;
+    options.clock_mhz = kernel.isTimed ? Setting("clock_mhz") : options.clock_mhz;
+    const std::shared_ptr<void> session(SIMULATOR(create)(&options), SIMULATOR(destroy));
+    if (session == nullptr) {
+        throw std::runtime_error("the stream has no core to run on");
+    }
+    for (const auto& [name, value] : Shared().settings) {
+        SIMULATOR(set_constant)(session.get(), name.c_str(), value);
+    }
+    AddTensors(session.get(), kernel);
+    kernel.run(session.get());
+    if (SIMULATOR(finish)(session.get()) != 0) {
+        throw std::runtime_error(SIMULATOR(fault_message)(session.get()));
+    }
+    Shared().clockUs += kLaunchUs;
+    if (kernel.isTimed) {
+        constexpr char kKey[] = "\"timing\":{\"ns\":";
+        Shared().clockUs += std::atof(std::strstr(SIMULATOR(report)(session.get()), kKey) + std::strlen(kKey)) / 1000;
+    }
+    Spoil(kernel, launches);
+}
+
+}  // namespace
+
+int SubmitKernel(void* handle, uint32_t blocks, std::vector<Tensor> tensors, std::function<void(void*)> run) {
+    AwaitTurn();
+    const Lock lock(Shared().mutex);
+    const Stream* stream = static_cast<Stream*>(handle);
+    if (currentDevice < 0 || Setting("refuse") != 0) {
+        return Fail(ACL_ERROR_RT_CONTEXT_NULL, "EE1001: the context is a null pointer");
+    }
+    if (stream == nullptr || stream->device != currentDevice) {
+        return Fail(ACL_ERROR_RT_STREAM_CONTEXT, "EE1001: the stream is not in the current context");
+    }
+    Log("kernel", handle, blocks);
+    const uint32_t cores = std::min(Cores(currentDevice, stream, ACL_RT_DEV_RES_CUBE_CORE),
+                                    Cores(currentDevice, stream, ACL_RT_DEV_RES_VECTOR_CORE) / 2);
+    const int spoiledOutput = static_cast<int>(Setting("spoil")) - 1;
+    Kernel kernel{currentDevice, cores, Setting("timing") != 0, spoiledOutput, std::move(tensors), std::move(run)};
+    return Enqueue(handle, [kernel = std::move(kernel)] { Run(kernel); });
+}
+
+}  // namespace standin
