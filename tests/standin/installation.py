@@ -47,7 +47,7 @@ def wheel():
 
     def install(folder):
         packages = [f"torch_npu=={TORCH_NPU}", "pyyaml"]
-        command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder]
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder]
         subprocess.run([*command, *packages], stdout=subprocess.DEVNULL, check=True)
 
     return _made_once(_FOLDER / f"torch_npu-{TORCH_NPU}-{sys.implementation.cache_tag}", install)
