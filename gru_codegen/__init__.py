@@ -9,7 +9,7 @@ from .errors import BuildError, ConfigError, LaunchError, SimulatorFault, Tiling
 from .files.config_file import load_config, save_config
 
 if TYPE_CHECKING:
-    from .ops.cell import GRUCell
+    from .ops.cell import GRUCell, gru_cell
     from .ops.conversion import convert, revert
     from .ops.functional import gru, gru_with_gates
     from .ops.loading import load_gru
@@ -29,6 +29,7 @@ __all__ = [
     "TilingError",
     "convert",
     "gru",
+    "gru_cell",
     "gru_with_gates",
     "load_config",
     "load_gru",
@@ -42,6 +43,7 @@ _NEED_TORCH = {
     "GRUCell": "cell",
     "convert": "conversion",
     "gru": "functional",
+    "gru_cell": "cell",
     "gru_with_gates": "functional",
     "load_gru": "loading",
     "precompile": "precompilation",

@@ -1,5 +1,6 @@
 """convert() and revert(): swap PyTorch's modules in a model for ours, and back."""
 
+import inspect
 import os
 import warnings
 from collections.abc import Iterable, Mapping
@@ -10,7 +11,7 @@ from torch import nn
 from torch.ao.nn.quantized import dynamic as quantized
 from torch.nn.utils.parametrize import type_before_parametrizations
 
-from ..config import GRUConfig
+from ..config import GRUConfig, Recurrence
 from ..device.dtypes import DTYPE_NAMES
 from ..errors import ConfigError
 from ..files.config_file import load_config
@@ -36,7 +37,8 @@ def convert(
 
     The modules stay the same objects, so their parameters, hooks and any optimiser carry on. `cells=True` also
     turns each nn.GRUCell into a GRUCell. Each module takes the one of `configs`, or of those files, that has its
-    sizes. Modules that are ours already take the options that are given. After an error nothing has changed.
+    sizes and its function, which never changes. Modules that are ours already take the options that are given.
+    After an error nothing has changed.
     """
     tuned = _loaded(configs)
     found, notes = {}, []
@@ -58,15 +60,16 @@ def convert(
     for config in tuned:
         if not any(_matches(config, module) for module in found.values()):
             sizes = ", ".join(f"{field}={getattr(config, field)}" for field in _MUST_MATCH)
-            notes.append(f"convert() found no module for the config with {sizes}")
+            notes.append(f"convert() found no module for the config with {sizes} and {config.recurrence.plain()}")
     for note in notes:
         warnings.warn(note, stacklevel=2)
 
     for name, module in found.items():
         if not isinstance(module, KernelModule):
             _set_class(module, _OURS[type_before_parametrizations(module)])
-        options = {"state_dtype": state_dtype, "config": chosen[name]}
-        vars(module).update({option: value for option, value in options.items() if value is not None})
+        for option, value in {"state_dtype": state_dtype, "config": chosen[name]}.items():
+            if value is not None:
+                setattr(module, option, value)
     return model
 
 
@@ -78,13 +81,13 @@ def revert(model: Model) -> Model:
             continue
         if type_before_parametrizations(module) not in _STOCK:
             warnings.warn(f"revert() passed by {name}: {type(module).__name__} is a class of your own", stacklevel=2)
-        elif isinstance(module, GRU) and module.config and module.config.direction == "reverse":
-            raise ConfigError(f"cannot revert {name}: nn.GRU cannot run in the reverse direction alone")
+        elif reason := _why_not_stock(module):
+            raise ConfigError(f"cannot revert {name}: {reason}")
         else:
             found.append(module)
     for module in found:
         _set_class(module, _STOCK[type_before_parametrizations(module)])
-        for option in ("state_dtype", "config", "_sources_text"):
+        for option in inspect.get_annotations(KernelModule):
             vars(module).pop(option, None)
         if isinstance(module, nn.GRU):
             with torch.no_grad():  # a parametrised weight with a history would stop deepcopy
@@ -112,6 +115,15 @@ def _why_passed_by(module: nn.Module, *, cells: bool) -> str | None:
     return "it is a GRUCell, which needs cells=True" if kind is nn.GRUCell and not cells else None
 
 
+def _why_not_stock(module: KernelModule) -> str | None:
+    """What the module computes that PyTorch's class would not."""
+    if not (function := module._function()).is_plain:
+        return f"it computes {function}, which PyTorch's module cannot"
+    if module.sources:
+        return "it runs the kernels of its sources, which may compute something else. Set sources to None first"
+    return None
+
+
 def _set_class(module: nn.Module, kind: type) -> None:
     if type(module) is not type_before_parametrizations(module):
         # torch made a class to hold the module's parametrisations. Copies of the module share it, so it must stay.
@@ -132,11 +144,13 @@ def _loaded(configs: Config | Iterable[Config]) -> list[GRUConfig]:
 
 def _matches(config: GRUConfig, module: nn.Module) -> bool:
     sizes = sizes_of(module)
-    return all(getattr(config, field) == sizes[field] for field in _MUST_MATCH)
+    recurrence = module.recurrence if isinstance(module, KernelModule) else Recurrence()
+    is_same_function = config.recurrence.plain() == recurrence.plain()
+    return is_same_function and all(getattr(config, field) == sizes[field] for field in _MUST_MATCH)
 
 
 def _config_for(module: nn.Module, configs: Iterable[GRUConfig]) -> GRUConfig | None:
-    """A tiling does not depend on the layout, and yields where it does not fit, so only the sizes must match."""
+    """A tiling does not depend on the layout, and yields where it does not fit, so the rest need not match."""
     sizes, dtype = sizes_of(module), DTYPE_NAMES.get(next(module.parameters(), torch.empty(0)).dtype)
     fits = {
         config: (config.dtype == dtype, config.bias == sizes["bias"], config.batch_first == sizes["batch_first"])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import Parameter
 
-from ..config import GRUConfig
+from ..config import GRUConfig, Recurrence
 from .interop import onnx
 from .interop.dynamo import untraced
 from .launch import passes
@@ -25,25 +25,30 @@ def run(
     *,
     direction: str,
     batch_first: bool,
-    state_dtype: torch.dtype | None,
-    config: GRUConfig | None,
-    config_fixes_dtype: bool = True,
+    state_dtype: torch.dtype | None = None,
+    config: GRUConfig | None = None,
+    recurrence: Recurrence | None = None,
+    module_config: str = "",
     dropout: float = 0.0,
     gates: bool = False,
     sources: str = "",
 ) -> list[Tensor]:
-    """y and hn, then the gates if asked for. A config's direction may turn "forward" into "reverse"."""
-    fp32_state = state_dtype is torch.float32
+    """y and hn, then the gates if asked for. A config's direction may turn "forward" into "reverse".
+
+    In place of `config` and `recurrence`, a module gives `module_config`: the text that it has made of them.
+    """
+    fp32_state, config_fixes_dtype = state_dtype is torch.float32, True
     if torch._C._is_any_autocast_enabled() and _is_autocast_enabled(inputs.x.device.type):
         inputs, config_fixes_dtype = _autocast(inputs, fp32_state=fp32_state), False
     if not fp32_state and state_dtype is not None and state_dtype is not inputs.x.dtype:
         raise TypeError(f"state_dtype must be None, torch.float32 or {names.x}'s {inputs.x.dtype}, got {state_dtype!r}")
     if fp32_state and inputs.h0 is not None and inputs.h0.dtype in _16_BIT:
         inputs = converted(inputs, lambda name, tensor: tensor.float() if name == "h0" else tensor)
-    text = ""
-    if config is not None:
-        text = config_text(config, with_dtype=config_fixes_dtype, with_layout=inputs.batch_sizes is None)
-        direction = "reverse" if config.direction == "reverse" and direction == "forward" else direction
+    text = module_config
+    if config is not None or recurrence is not None:
+        text = config_text(config, recurrence, with_dtype=config_fixes_dtype, with_layout=inputs.batch_sizes is None)
+        if config is not None and config.direction == "reverse" and direction == "forward":
+            direction = "reverse"
     settings = Settings(
         direction=direction,
         batch_first=batch_first,

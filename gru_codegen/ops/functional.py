@@ -16,7 +16,7 @@ from .launch.call import Inputs, Names
 from .launch.checks import check_dense, check_probability, given_token_inputs
 
 if TYPE_CHECKING:
-    from ..config import GRUConfig
+    from ..config import GRUConfig, Recurrence
 
 Tensors = Tensor | Sequence[Tensor]
 _GRU_NAMES = Names()
@@ -46,6 +46,7 @@ def gru(
     lengths: Tensor | None = None,
     reset: Tensor | None = None,
     attention: Tensor | None = None,
+    recurrence: Recurrence | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Run a GRU in one kernel launch and return `(y, hn)`. The first call builds the kernel.
 
@@ -57,6 +58,7 @@ def gru(
     `dropout` acts between layers and only with `training=True`. The default matches cann-bench's reference,
     which runs in eval mode. `state_dtype=torch.float32` keeps h0 and hn in fp32 beside 16-bit data. `config`
     picks the precision, the reverse direction, the simulated SoC or a tiling, and must agree with the rest.
+    `recurrence` picks another function than nn.GRU's. Left out, it is the config's.
 
     `lengths` (B; int32 or int64) cuts each row at its own end: y is zero past it, and hn is the last valid state.
     `reset` (bool, shaped like x less its last axis) replaces a row's state by zeros before each step where it is
@@ -95,6 +97,7 @@ def gru(
         batch_first=bool(batchFirst),
         state_dtype=state_dtype,
         config=config,
+        recurrence=recurrence,
         dropout=probability if training else 0.0,
     )[:2]
     return y, hn

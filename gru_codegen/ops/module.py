@@ -1,20 +1,19 @@
 """A drop-in torch.nn.GRU."""
 
-from pathlib import Path
 from typing import Any, overload
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from ..config import GRUConfig
+from ..config import GRUConfig, Recurrence
 from ..errors import ArgumentError, NotATensorError
-from .base import KernelModule, check_options, refuse_oversized
+from .base import KernelModule, refuse_oversized
 from .dispatch import run
 from .interop.dynamo import untraced
 from .launch.call import Inputs, Names
 from .launch.checks import check_dense, check_probability, given_token_inputs
-from .launch.folders import Folders, open_folders, paths_in
+from .launch.folders import Folders
 
 _NAMES = Names(x="input", h0="hx")
 
@@ -23,36 +22,23 @@ class GRU(KernelModule, nn.GRU):
     """torch.nn.GRU on a generated kernel, with the same constructor, parameters and results.
 
     `state_dtype=torch.float32` keeps the hidden state in fp32 beside 16-bit data. `config` picks the precision,
-    the reverse direction, the simulated SoC or a tiling. Its dtype follows the module's, as in `.half()`.
+    the reverse direction, the simulated SoC or a tiling. Its dtype and layout follow the module's, as in `.half()`.
+    `recurrence` picks another function than nn.GRU's. Left out, it is the config's.
     `sources` is an emitted folder, or a list of them, to run in place of generated kernels.
     """
-
-    _sources_text = ""
 
     def __init__(
         self,
         *args: Any,
         state_dtype: torch.dtype | None = None,
         config: GRUConfig | None = None,
+        recurrence: Recurrence | None = None,
         sources: Folders | None = None,
         **kwargs: Any,
     ) -> None:
         refuse_oversized(("input_size", "hidden_size", "num_layers"), args, kwargs)
         super().__init__(*args, **kwargs)
-        check_options(self, state_dtype, config)
-        self.state_dtype, self.config, self.sources = state_dtype, config, sources
-
-    @property
-    def sources(self) -> tuple[Path, ...] | None:
-        """Setting it reads the folders, so set it again after an edit."""
-        return paths_in(self._sources_text) if self._sources_text else None
-
-    @sources.setter
-    def sources(self, folders: Folders | None) -> None:
-        self._sources_text = "" if folders is None else open_folders(folders)
-
-    def extra_repr(self) -> str:
-        return super().extra_repr() + (f", sources={list(map(str, self.sources))}" if self.sources else "")
+        self._take_options(state_dtype, config, recurrence, sources)
 
     def flatten_parameters(self) -> None:
         """Does nothing: the kernel reads each parameter where it lies."""
@@ -112,20 +98,24 @@ class GRU(KernelModule, nn.GRU):
             weight if (weight := parameters.get(name)) is not None else check_dense(name, getattr(self, name))
             for name in self._flat_weights_names
         ]
-        step = 4 if self.bias else 2
-        biases = (weights[2::4], weights[3::4]) if self.bias else ([], [])
         y, hn = run(
-            Inputs(x, weights[0::step], weights[1::step], biases[0], biases[1], h0=hx, **more),
+            sequence_inputs(x, hx, weights, self.bias, **more),
             _NAMES,
-            direction="bidirectional" if self.bidirectional else "forward",
+            direction="bidirectional" if self.bidirectional else "reverse" if self._is_reverse else "forward",
             batch_first=bool(self.batch_first),
             state_dtype=self.state_dtype,
-            config=self.config,
-            config_fixes_dtype=False,
+            module_config=self._config_text,
             dropout=check_probability(self.dropout) if self.training else 0.0,
             sources=self._sources_text,
         )[:2]
         return y, hn
+
+
+def sequence_inputs(x: Tensor, hx: Tensor | None, weights: list[Tensor], bias: bool, **more: Tensor) -> Inputs:
+    """For `weights` in one list, as nn.GRU keeps them and aten::gru takes them."""
+    if bias:
+        return Inputs(x, weights[0::4], weights[1::4], weights[2::4], weights[3::4], hx, **more)
+    return Inputs(x, weights[0::2], weights[1::2], [], [], hx, **more)
 
 
 def _with_batch_axis(name: str, tensor: Tensor, input: Tensor, axis: int) -> Tensor:

@@ -6,8 +6,17 @@ import pytest
 import torch
 from torch import nn
 
-from gru_codegen import GRUCell, convert, revert
-from tests.ops.models import HIDDEN, INPUT, Operators, assert_accurate, assert_gradients, assert_identical, plain
+from gru_codegen import GRUCell, convert, gru_cell, revert
+from tests.ops.models import (
+    HIDDEN,
+    INPUT,
+    Operators,
+    assert_accurate,
+    assert_gradients,
+    assert_identical,
+    plain,
+    refused,
+)
 
 
 def decoded(cell, frames):
@@ -67,3 +76,38 @@ def test_a_cell_of_no_units_gives_an_empty_state():
 def test_it_compiles_whole():
     cell, x, h = plain(GRUCell), torch.randn(3, INPUT), torch.randn(3, HIDDEN)
     assert_identical(torch.compile(cell, fullgraph=True, backend="aot_eager")(x, h), cell(x, h))
+
+
+@pytest.mark.parametrize("biases", [(2, 3), (2,), (3,), ()], ids=["both", "bias_ih", "bias_hh", "none"])
+def test_the_function_is_torch_gru_cell(biases):
+    def results(function, dtype):
+        leaves = {place: each.detach().to(dtype).requires_grad_() for place, each in given.items()}
+        state = function(*(leaves.get(place) for place in range(-2, 4)))
+        return state, dict(zip(leaves, torch.autograd.grad(state.square().sum(), list(leaves.values())), strict=True))
+
+    weights = list(plain(nn.GRUCell).parameters())
+    given = {-2: torch.randn(3, INPUT), -1: torch.randn(3, HIDDEN)} | {at: weights[at] for at in (0, 1, *biases)}
+    (state, gradients), (exact, exact_gradients) = (
+        results(gru_cell, torch.float32),
+        results(torch.gru_cell, torch.float64),
+    )
+    assert_accurate([state], [exact])
+    assert_gradients(gradients, exact_gradients)
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"x": torch.zeros(3, 5)}, RuntimeError, "x has inconsistent input_size: got 5 expected 6"),
+        ({"x": torch.zeros(1, 3, INPUT)}, RuntimeError, "x: Expected input to be 1D or 2D"),
+        ({"h": torch.zeros(2, HIDDEN)}, RuntimeError, "h must have the shape (3, 10), got (2, 10)"),
+        ({"h": torch.zeros(3, HIDDEN).half()}, TypeError, "h must be torch.float32, like x"),
+        ({"weight_hh": torch.zeros(())}, RuntimeError, "weight_hh[0] must have the shape (3 * hidden, hidden)"),
+        ({"weight_ih": None}, TypeError, "weight_ih must be a tensor, got NoneType"),
+        ({"bias_hh": 0}, TypeError, "bias_hh must be a tensor, got int"),
+    ],
+)
+def test_the_function_names_a_bad_argument(changes, error, message):
+    arguments = {"x": torch.zeros(3, INPUT), "h": None, **plain(nn.GRUCell).state_dict()}
+    with refused(error, message):
+        gru_cell(**arguments | changes)

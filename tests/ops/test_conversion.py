@@ -3,13 +3,14 @@
 import copy
 import pickle
 import warnings
+from pathlib import Path
 
 import pytest
 import torch
 from torch import nn
 from torch.nn.utils import parametrizations, parametrize
 
-from gru_codegen import GRU, ConfigError, GRUCell, GRUConfig, convert, revert, save_config
+from gru_codegen import GRU, ConfigError, GRUCell, GRUConfig, Recurrence, convert, revert, save_config
 from tests.ops.models import (
     DEEP,
     HIDDEN,
@@ -24,6 +25,8 @@ from tests.ops.models import (
 )
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+RELU = Recurrence(activation="relu")
+RELEASED_FOLDER = Path(__file__).parents[1] / "released/fixtures/inference"
 
 
 class Custom(nn.GRU):
@@ -149,11 +152,52 @@ def test_revert_gives_stock_modules_with_the_same_parameters():
     assert_accurate(model[0](x), exact_outputs(model[0], x))
 
 
-def test_revert_changes_nothing_if_results_would_change():
-    model = nn.ModuleList([plain(), plain(config=tuned(direction="reverse"))])
-    with pytest.raises(ConfigError, match=r"cannot revert model\.1: .*reverse"):
+FUNCTIONS = [{}, {"direction": "reverse"}, {"recurrence": RELU}, {"direction": "reverse", "recurrence": RELU}]
+
+
+@pytest.mark.parametrize("own", FUNCTIONS, ids=str)
+def test_a_module_takes_only_a_config_of_its_own_function(own):
+    module, others = plain(config=tuned(**own)), [tuned(**each) for each in FUNCTIONS if each != own]
+    with pytest.warns(UserWarning, match="no module for the config") as warned:
+        assert convert(module, configs=others).config == tuned(**own)
+    assert len(warned) == len(others)
+    with pytest.warns(UserWarning, match="no module for the config"):
+        convert(module, configs=[*others, tuned(**own, precision="fast")])
+    assert module.config == tuned(**own, precision="fast")
+
+
+@pytest.mark.parametrize("make", [lambda: plain(nn.GRU), lambda: plain(GRUCell, recurrence=Recurrence(clip=1))])
+def test_convert_never_changes_a_recurrence(make):
+    with pytest.warns(UserWarning, match=r"no module for the config .*Recurrence\(activation='relu'\)"):
+        module = convert(make(), configs=tuned(recurrence=RELU))
+    assert (module.config, module.recurrence.activation) == (None, "tanh")
+
+
+@torch.no_grad()
+def test_a_reverse_module_follows_its_layout_before_and_after_a_conversion():
+    module, x = plain(config=tuned(direction="reverse")), torch.randn(4, 3, INPUT)
+    y, hn = exact_outputs(module, x.flip(0))
+    module.batch_first = True
+    assert_accurate(module(x.transpose(0, 1)), (y.flip(0).transpose(0, 1), hn))
+    convert(module, configs=tuned(direction="reverse", dtype="fp32"))
+    assert_accurate(module(x.transpose(0, 1)), (y.flip(0).transpose(0, 1), hn))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "cause"),
+    [
+        (GRU, {"config": tuned(direction="reverse")}, "reverse"),
+        (GRU, {"recurrence": RELU}, "activation='relu'"),
+        (GRUCell, {"config": tuned(recurrence=RELU)}, "activation='relu'"),
+        (GRU, {"sources": RELEASED_FOLDER}, "sources"),
+        (GRUCell, {"sources": RELEASED_FOLDER}, "sources"),
+    ],
+)
+def test_revert_changes_nothing_if_results_could_change(kind, options, cause):
+    model = nn.ModuleList([plain(), plain(kind, **options)])
+    with pytest.raises(ConfigError, match=rf"cannot revert model\.1: .*{cause}"):
         revert(model)
-    assert [type(module) for module in model] == [GRU, GRU]
+    assert [type(module) for module in model] == [GRU, kind]
 
 
 def test_revert_passes_a_subclass_by():

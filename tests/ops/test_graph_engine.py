@@ -72,6 +72,7 @@ def test_lengths_reach_the_node_as_int64(nodes, dtype):
         ("gru", {"reset": object()}, "reset="),
         ("gru", {"attention": object()}, "attention="),
         ("gru", {"sources": "folder"}, "--sources"),
+        ("gru", {"config": '{"recurrence": {"clip": 3}}'}, r"Recurrence\(clip=3.0\)"),
         ("gru_backward", {}, "gradients"),
     ],
 )

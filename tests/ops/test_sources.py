@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from gru_codegen import GRU, ConfigError, GRUConfig, precompile
+from gru_codegen import GRU, ConfigError, GRUCell, GRUConfig, Recurrence, precompile
 from gru_codegen.config import variant_of
 from gru_codegen.emit.render import render
 from gru_codegen.files.folder import write_sources
@@ -52,6 +52,19 @@ def test_an_edit_takes_effect_when_the_folder_is_read_again(emit):
         module(x)
 
 
+@torch.no_grad()
+def test_a_cell_runs_a_folder_too(emit):
+    folder, x = emit(), torch.randn(3, INPUT)
+    cell, generated = plain(GRUCell, sources=folder), plain(GRUCell)
+    generated.load_state_dict(cell.state_dict())
+    assert_accurate([cell(x)], [generated(x).double()])
+    with (folder / "gru_kernel.asc").open("a") as kernel:
+        kernel.write('#error "an edit of mine"\n')
+    cell.sources = folder
+    with pytest.raises(RuntimeError, match="an edit of mine"):
+        cell(x)
+
+
 def test_a_pair_of_folders_trains_and_infers_at_any_batch(emit):
     pair = emit(tape=True), emit(backward=True)
     module, x = plain(sources=pair), torch.randn(4, 70, INPUT)
@@ -68,6 +81,10 @@ def test_a_pair_of_folders_trains_and_infers_at_any_batch(emit):
     [
         (lambda module, x: module(x), r"needs gru_fp32_h10_i6_tape: .* has tape=False.*torch\.no_grad\(\)"),
         (lambda module, x: module.requires_grad_(False).half()(x.half()), "needs gru_fp16_h10_i6: .* has dtype='fp32'"),
+        (
+            lambda module, x: plain(sources=module.sources, recurrence=Recurrence(clip=2)).requires_grad_(False)(x),
+            r"needs gru_fp32_h10_i6_clip2: .* has recurrence=Recurrence\(\)",
+        ),
         (lambda module, x: GRU(INPUT, 8, sources=module.sources).requires_grad_(False)(x), "has hidden=10"),
     ],
 )

@@ -56,7 +56,7 @@ def test_a_tuned_config_serves_the_batch_it_was_tuned_for(cli, tmp_path):
 
 def reversed_by_pytorch(state, x):
     stock = nn.GRU(4, 6)
-    stock.load_state_dict(state)
+    stock.load_state_dict({name: state[name] for name in stock.state_dict()})
     y, hn = stock(x.flip(0))
     return y.flip(0), hn
 

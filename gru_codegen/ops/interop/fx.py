@@ -22,7 +22,15 @@ def one_fx_node(function: Callable[Parameters, Result]) -> Callable[Parameters, 
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
         if tracer := tracer_of(args, kwargs):
-            return tracer.create_proxy("call_function", call, args, kwargs)
+            keywords = {name: _recordable(tracer, value) for name, value in kwargs.items()}
+            return tracer.create_proxy("call_function", call, args, keywords)
         return function(*args, **kwargs)
 
     return call
+
+
+def _recordable(tracer: Any, value: Any) -> Any:
+    """A graph holds only plain values, so a config or a recurrence becomes a node that makes it again."""
+    if not hasattr(type(value), "model_dump"):  # pydantic is not imported: the cann-bench export lacks it
+        return value
+    return tracer.create_proxy("call_function", type(value), (), value.model_dump(exclude_defaults=True))

@@ -8,16 +8,17 @@ from importlib import import_module
 from typing import Any
 
 from ...spec.fused_gru import ATTRIBUTES, INPUTS, OPERATOR, OUTPUTS
-from ..launch.call import Inputs, Settings, by_name
+from ..launch.call import Inputs, Settings, by_name, options_in_use
+from ..launch.config_text import recurrence_in
 
 _FOR_INFERENCE = "it is for inference, so call the model in eval() mode under torch.no_grad()"
-_REFUSALS = {
+# The mask and the tape are what count. The exported operator brings its own precision and tiling.
+_WITHOUT_EFFECT = ("dropout", "tape_format", "config")
+_REFUSED_AS = {
     "tape": f"gradients: {_FOR_INFERENCE}",
     "dropout_mask": f"dropout: {_FOR_INFERENCE}",
     "batch_sizes": "a PackedSequence: pass padded input with lengths=",
     "gates": "the gates of gru_with_gates",
-    "reset": "reset=",
-    "attention": "attention=",
     "sources": "sources=: leave it out, and export the operator with --sources",
 }
 
@@ -25,9 +26,11 @@ _REFUSALS = {
 def convert_forward(inputs: Inputs, settings: Settings) -> tuple[Any, Any, list[Any]]:
     """`inputs` holds the graph's tensors in place of torch's."""
     call = by_name(inputs, settings)
-    for name, what in _REFUSALS.items():
-        if call[name] if isinstance(call[name], bool | str) else call[name] is not None:
-            raise _refusal(what)
+    for option in options_in_use(settings, inputs):
+        if option not in (*INPUTS, *ATTRIBUTES, *_WITHOUT_EFFECT):
+            raise _refusal(_REFUSED_AS.get(option, f"{option}="))
+    if (recurrence := recurrence_in(settings.config)).given():
+        raise _refusal(str(recurrence))
     ge = import_module("torchair").ge
     operands = {name: call[name] for name in INPUTS}
     if operands["lengths"] is not None and operands["lengths"].dtype != ge.DataType.DT_INT64:
@@ -41,7 +44,7 @@ def convert_forward(inputs: Inputs, settings: Settings) -> tuple[Any, Any, list[
 
 
 def convert_backward(*arguments: Any, **keywords: Any) -> None:
-    raise _refusal(_REFUSALS["tape"])
+    raise _refusal(_REFUSED_AS["tape"])
 
 
 def _refusal(what: str) -> NotImplementedError:

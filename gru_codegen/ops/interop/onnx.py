@@ -11,10 +11,21 @@ from torch._subclasses.fake_tensor import is_fake
 from ...errors import UnsupportedError
 from ...spec.cell import CELL
 from ..launch import passes
-from ..launch.call import Inputs, Names, Settings, converted
+from ..launch.call import Inputs, Names, Settings, converted, options_in_use
 from ..launch.checks import check_call
+from ..launch.config_text import recurrence_in
+from .onnx_recurrence import recurrence_attributes
 
 _GATES = ("z", "r", "n")
+_EXPRESSED = ("h0", "lengths", "direction", "batch_first", "fp32_state", "config")
+_WITHOUT_EFFECT = ("dropout", "tape_format")  # the mask and the tape are what count
+_REFUSED_AS = {
+    "gates": "gate outputs: pass is_training=False",
+    "tape": "the tape of a backward pass",
+    "batch_sizes": "a PackedSequence: pass padded input and lengths=",
+    "dropout_mask": "dropout: call model.eval() first",
+    "sources": "the kernels of sources=, which may compute something else",
+}
 
 
 def is_exporting(x: Tensor) -> bool:
@@ -45,17 +56,9 @@ def refuse_torchscript_module(graph: Any, *arguments: Any) -> NoReturn:
 
 
 def _check_expressible(inputs: Inputs, settings: Settings) -> None:
-    refusals = {
-        "reset": inputs.reset is not None,
-        "attention": inputs.attention is not None,
-        "gate outputs: pass is_training=False": settings.gates or settings.tape,
-        "a PackedSequence: pass padded input and lengths=": inputs.batch_sizes is not None,
-        "dropout: call model.eval() first": inputs.dropout_mask is not None,
-        "the kernels of sources=, which may compute something else": bool(settings.sources),
-    }
-    for what, is_used in refusals.items():
-        if is_used:
-            raise UnsupportedError(f"ONNX's GRU cannot express {what}")
+    for option in options_in_use(inputs, settings):
+        if option not in (*_EXPRESSED, *_WITHOUT_EFFECT):
+            raise UnsupportedError(f"ONNX's GRU cannot express {_REFUSED_AS.get(option, option)}")
 
 
 def _layers(inputs: Inputs, settings: Settings, node: Any) -> list[Tensor]:
@@ -67,13 +70,14 @@ def _layers(inputs: Inputs, settings: Settings, node: Any) -> list[Tensor]:
         hidden = int(inputs.weight_hh[0].shape[1])
     x = inputs.x.transpose(0, 1) if settings.batch_first else inputs.x
     lengths = None if inputs.lengths is None else inputs.lengths.to(torch.int32)
+    attributes = {"hidden_size": hidden, "direction": settings.direction}
+    attributes |= recurrence_attributes(recurrence_in(settings.config), settings.directions)
     states = []
     for first in range(0, len(inputs.weight_ih), settings.directions):
         cells = slice(first, first + settings.directions)
         w, r = (_reordered(each[cells], hidden) for each in (inputs.weight_ih, inputs.weight_hh))
         biases = [_reordered(each[cells], hidden) for each in (inputs.bias_ih, inputs.bias_hh) if each]
         h0 = None if inputs.h0 is None else inputs.h0[cells]
-        attributes = {"hidden_size": hidden, "direction": settings.direction, "linear_before_reset": 1}
         y, state = node(attributes, x, w, r, torch.cat(biases, 1) if biases else None, lengths, h0)
         x = torch.cat(y.unbind(1), 2) if settings.directions == 2 else y[:, 0]
         states.append(state)
@@ -110,8 +114,12 @@ class _TracedNode(torch.autograd.Function):
     def symbolic(graph: Any, attributes: dict[str, Any], *operands: Any) -> Any:
         absent = graph.op("prim::Constant")
         absent.setType(torch.OptionalType.ofTensor())
-        typed = {f"{name}_{'s' if isinstance(value, str) else 'i'}": value for name, value in attributes.items()}
+        typed = {f"{name}_{_type_letter(value)}": value for name, value in attributes.items()}
         return graph.op("GRU", *(absent if each is None else each for each in operands), outputs=2, **typed)
+
+
+def _type_letter(value: object) -> str:
+    return _type_letter(value[0]) if isinstance(value, list) else {str: "s", int: "i", float: "f"}[type(value)]
 
 
 @contextmanager

@@ -127,6 +127,16 @@ def by_name(*records: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for record in records for name in type(record)._fields}
 
 
+def options_in_use(*records: Any) -> list[str]:
+    """The fields that do not have their defaults. A route refuses each of these that it does not know."""
+    return [
+        name
+        for record in records
+        for name, default in record._field_defaults.items()
+        if (value := getattr(record, name)) is not None and (default is None or value != default)
+    ]
+
+
 def labelled_tensors(inputs: Inputs, names: Names) -> Iterator[tuple[str, Tensor]]:
     for field, value in inputs._asdict().items():
         name = getattr(names, field, field)

@@ -3,17 +3,18 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from itertools import permutations
 from pathlib import Path
 
 from ...emit.manifest import Sources, fingerprint
 from ...errors import ConfigError
+from ...spec.config import PlainConfig
 from ...spec.variant import Variant
 
 Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 # A folder brings its own precision, chip and tiling.
-_MUST_AGREE = ("hidden", "input", "dtype", "direction", "layers", "bias", "batch_first")
+_MUST_AGREE = [field.name for field in fields(PlainConfig) if field.name not in ("precision", "soc", "tiling")]
 _opened: dict[str, dict[Path, Sources]] = {}
 
 
@@ -61,7 +62,11 @@ def _differences(held: Variant, needed: Variant) -> list[str]:
     has, needs = (
         {name: getattr(each.config, name) for name in _MUST_AGREE} | asdict(each.features) for each in (held, needed)
     )
-    return [f"{name}={value!r}" for name, value in has.items() if value != needs[name]]
+    return [
+        f"{name}={value!r}" if isinstance(value, str) else f"{name}={value}"
+        for name, value in has.items()
+        if value != needs[name]
+    ]
 
 
 def _read(paths: Iterable[Path]) -> dict[Path, Sources]:
