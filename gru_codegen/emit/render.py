@@ -16,6 +16,7 @@ from ..plan.team import tiling_of
 from ..spec.cell import CELL
 from ..spec.variant import Argument
 from .abi import ABI_VERSION, Status
+from .hooks import Hooks
 from .manifest import Manifest, Region, Sources, WorkspaceSizes, fingerprint
 
 _TEMPLATES = {
@@ -86,6 +87,7 @@ def template_context(plan: Plan) -> dict[str, Any]:
         "config": variant.config,
         "features": variant.features,
         "cell": CELL,
+        "parts": [f"recurrence/tokens/{each.name}.j2" for each in variant.token_inputs],
         "arch": ARCH,
         "abi_version": ABI_VERSION,
         "statuses": list(Status),
@@ -104,6 +106,7 @@ def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1] / "templates"),
         undefined=StrictUndefined,
+        extensions=[Hooks],
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
