@@ -1,8 +1,9 @@
 """A GRUConfig and a Recurrence on their way through the operator, which takes only plain values."""
 
 import json
-import operator
 from typing import Any
+
+import torch
 
 from ...config import TABLES, GRUConfig, Recurrence, config_of, parse_config
 from ...errors import ConfigError
@@ -50,9 +51,11 @@ def _table(name: str, model: object) -> list[str]:
     return [f'"{name}":{{' + ",".join(members) + "}"] if members else []
 
 
-def _member(name: str, value: object) -> str:
-    # index() pins a size that torch.compile has made symbolic, and could not put in a string.
-    return f'"{name}":"{operator.index(value) if type(value) is int else value}"'
+def _member(name: str, value: Any) -> str:
+    if torch.compiler.is_dynamo_compiling() and type(value) in (int, float):
+        # Pins a number that torch.compile has made symbolic, and could not put in a string.
+        value = torch.fx.experimental.symbolic_shapes.guard_scalar(value)
+    return f'"{name}":"{value}"'
 
 
 def with_config_text(derived: PlainConfig, text: str) -> PlainConfig:
