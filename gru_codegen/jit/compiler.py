@@ -43,8 +43,9 @@ def compile_in(folder: Path, request: BuildRequest, target: Target, toolchain: T
 
     if cause := _failure(status, folder / LIBRARY):
         excerpt = _excerpt(log)
+        explained = request.explain(excerpt) if request.explain else ""
         raise BuildError(
-            f"cannot build {request.name} for {target}: {toolchain.compiler.name} {cause}\n"
+            f"cannot build {request.name} for {target}: {explained}{toolchain.compiler.name} {cause}\n"
             f"{excerpt}{_HEADER_REMEDY if _NO_STANDARD_HEADER.search(excerpt) else ''}"
             f"command: {shlex.join(command)}\n"
             f"sources: {sources}\n"

@@ -1,6 +1,6 @@
 """What to build, and for which target."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal, get_args
@@ -20,6 +20,7 @@ class BuildRequest:
     `files` maps relative names to text, and `units` names those of them that the compiler is given.
     Everything under `include_dirs` counts as a source. `purpose` and `recipe` serve only the error of a cache
     miss: what sets this library apart from others of its name, and the command that would build it.
+    `explain` is given the compiler's errors, and says what they mean if it knows.
     """
 
     name: str
@@ -30,6 +31,7 @@ class BuildRequest:
     flags: tuple[str, ...] = ()
     purpose: str = ""
     recipe: str = "python -m gru_codegen build"
+    explain: Callable[[str], str] | None = None
 
     def __post_init__(self) -> None:
         if not self.name:

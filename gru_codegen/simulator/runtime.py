@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_uint8, c_uint32, c_uint64, c_void_p
 from pathlib import Path
@@ -17,6 +18,13 @@ SOURCE_DIR = Path(__file__).parent / "src"
 _RUNTIME_FLAGS = ("-O2", "-ftree-vectorize", "-march=native", "-ffp-contract=off", "-pthread")
 # A kernel's own code is only loops and address arithmetic, so its build time matters more than its speed.
 _KERNEL_FLAGS = ("-O1", "-DASCEND_SIMULATOR")
+# As g++ and clang word it. The names of Ascend C start with a capital.
+_UNKNOWN_NAME = re.compile(
+    r"error: (?:no matching function for call to .(?:AscendC::)?(?P<call>[A-Z]\w*)[(<']"
+    r"|(?:.*AscendC::.* has no member named |no member named ).(?P<member>[A-Z]\w*)"
+    r"|(?:there are no arguments to |use of undeclared identifier |unknown type name |no (?:type|template) named |)"
+    r".(?P<name>[A-Z]\w*).(?: was not declared| is not a member| in namespace| does not name| that depend|;|$))"
+)
 
 
 class NativeOptions(ctypes.Structure):
@@ -56,7 +64,20 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
 def kernel_request(name: str, files: Mapping[str, str], units: Sequence[str], soc: str) -> jit.BuildRequest:
     """The request that compiles Ascend C sources for the simulator."""
     counting = {file: with_counts(text) for file, text in files.items()}
-    return jit.BuildRequest(name, counting, tuple(units), soc, (INCLUDE_DIR,), _KERNEL_FLAGS)
+    return jit.BuildRequest(name, counting, tuple(units), soc, (INCLUDE_DIR,), _KERNEL_FLAGS, explain=_missing_api)
+
+
+def _missing_api(errors: str) -> str:
+    """Only the first error counts, since later ones mostly follow from it."""
+    first = next((line.strip() for line in errors.splitlines() if "error: " in line), "")
+    found = _UNKNOWN_NAME.search(first)
+    if not found:
+        return ""
+    what = f"this form of {found['call']}" if found["call"] else found["name"] or found["member"]
+    return (
+        f"the simulator does not have {what} ({first.partition(': ')[0]}). It has only a part of Ascend C, so "
+        f"the kernel may still build for a device. The headers in {INCLUDE_DIR} show what it has.\n"
+    )
 
 
 def runtime_unit(folder: str = "") -> str:

@@ -23,8 +23,20 @@ ELEMENTWISE = {
     "Axpy": lambda z, x, y, s: z + x * s,
     "MulAddDst": lambda z, x, y, s: z + x * y,
     "Duplicate": lambda z, x, y, s: np.full_like(z, s),
+    "Relu": lambda z, x, y, s: np.maximum(x, 0),
+    "LeakyRelu": lambda z, x, y, s: np.where(x >= 0, x, x * s),
+    "AddRelu": lambda z, x, y, s: np.maximum(x + y, 0),
+    "SubRelu": lambda z, x, y, s: np.maximum(x - y, 0),
+    "FusedMulAdd": lambda z, x, y, s: x * z + y,
+    "Ln": lambda z, x, y, s: np.log(x.astype(np.float64)),
+    "Sqrt": lambda z, x, y, s: np.sqrt(x),
+    "Rsqrt": lambda z, x, y, s: 1 / np.sqrt(x.astype(np.float64)),
+    "Reciprocal": lambda z, x, y, s: 1 / x.astype(np.float64),
+    "Tanh": lambda z, x, y, s: np.tanh(x.astype(np.float64)),
+    "Sigmoid": lambda z, x, y, s: 1 / (1 + np.exp(-x.astype(np.float64))),
     "Exp": lambda z, x, y, s: np.exp(x.astype(np.float64)).astype(x.dtype),
 }
+APPROXIMATE = ("Rsqrt", "Reciprocal")
 
 
 def areas(dtype=np.float32, count=3):
@@ -42,6 +54,7 @@ def cast(kernel, values, dtype, *parameters):
     return apply(kernel, *parameters, z=z, x=values)[: len(values)]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 @pytest.mark.parametrize("name", ELEMENTWISE)
 def test_count_form(name, dtype):
@@ -51,7 +64,11 @@ def test_count_form(name, dtype):
     expected = z.copy()
     expected[:count] = ELEMENTWISE[name](z, x, y, z.dtype.type(0.75))[:count]
     result = apply(f"elementwise_{dtype}", list(ELEMENTWISE).index(name), count, z=z, x=x, y=y)
-    np.testing.assert_allclose(result, expected, rtol=np.finfo(dtype).eps if name == "Exp" else 0)
+    eps = np.finfo(dtype).eps
+    relative = {"Exp": eps, "Ln": eps, **dict.fromkeys(APPROXIMATE, 2**-9 + eps)}.get(name, 0)
+    np.testing.assert_allclose(result, expected, rtol=relative, atol=2 * eps if name in ("Tanh", "Sigmoid") else 0)
+    if name in APPROXIMATE:  # as the vendor warns
+        assert not np.allclose(result, expected, rtol=1e-3, equal_nan=True)
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,10 @@
 #define __schedmode__(mode)
 #define GM_ADDR __gm__ uint8_t*
 
+#include "ascend_sim/activation_api.h"
 #include "ascend_sim/copy_api.h"
 #include "ascend_sim/cube_api.h"
+#include "ascend_sim/debug_api.h"
 #include "ascend_sim/system_api.h"
 #include "ascend_sim/vector_api.h"
 

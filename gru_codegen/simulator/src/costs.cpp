@@ -36,6 +36,7 @@ struct BankWalk {
     }
 };
 
+// Instructions to which the vendor's table gives one rate share their constants.
 const char* CostNameOf(VectorOp op) {
     switch (op) {
         case VectorOp::kAdd:
@@ -43,6 +44,8 @@ const char* CostNameOf(VectorOp op) {
         case VectorOp::kMax:
         case VectorOp::kMin:
         case VectorOp::kAnd:
+        case VectorOp::kAddRelu:
+        case VectorOp::kSubRelu:
             return "add";
         case VectorOp::kMul:
             return "mul";
@@ -53,10 +56,17 @@ const char* CostNameOf(VectorOp op) {
         case VectorOp::kMaxs:
         case VectorOp::kMins:
         case VectorOp::kAbs:
+        case VectorOp::kRelu:
+        case VectorOp::kLeakyRelu:
+        case VectorOp::kRsqrt:
+        case VectorOp::kReciprocal:
             return "muls";
         case VectorOp::kExp:
+        case VectorOp::kLn:
+        case VectorOp::kSqrt:
             return "exp";
         case VectorOp::kAxpy:
+        case VectorOp::kFusedMulAdd:
             return "axpy";
         case VectorOp::kMulAddDst:
             return "mul_add_dst";

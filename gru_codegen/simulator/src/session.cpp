@@ -1,6 +1,8 @@
 // The session behind a stream, and the C functions that manage it.
+#include "activations.h"
 #include "copies.h"
 #include "cube.h"
+#include "debug.h"
 #include "events.h"
 #include "launch.h"
 #include "report.h"
@@ -82,6 +84,17 @@ public:
     }
 
     void Vector(const VectorCall& call, Site site) override { ascend_sim::Vector(chip, call, site); }
+    void Activate(Activation function, const Operand& dst, const Operand& src, const Operand& scratch, uint32_t count,
+                  Site site) override {
+        ascend_sim::Activate(chip, function, dst, src, scratch, count, site);
+    }
+
+    void Print(const char* format, const Printed* arguments, uint32_t count, Site site) override {
+        ascend_sim::Print(chip, format, arguments, count, site);
+    }
+    void PrintTensor(const Dump& dump, const uint32_t* shape, uint32_t dimensions, Site site) override {
+        ascend_sim::PrintTensor(chip, dump, shape, dimensions, site);
+    }
 
     void SetEvent(AscendC::HardEvent event, int32_t id, Site site) override {
         ascend_sim::SetEvent(chip, event, id, site);

@@ -57,7 +57,12 @@ float Smaller(float a, float b) {
     return a < b || a != a ? a : b;
 }
 
-// Leaves the result in `a`. An instruction that adds to its destination gets only its product.
+// The vendor says only that these results miss 1e-3 in fp16 and 1e-4 in fp32. Nine bits miss both.
+float Approximate(float value) {
+    return std::isfinite(value) ? BitCast<float>((BitCast<uint32_t>(value) + 0x4000) & ~0x7fffu) : value;
+}
+
+// Leaves the result in `a`. A multiply-add gets only its product.
 void Apply(const VectorCall& call, float* __restrict a, const float* __restrict b, uint32_t count) {
     const auto each = [&](const auto& function) {
         for (uint32_t i = 0; i < count; ++i) {
@@ -82,6 +87,22 @@ void Apply(const VectorCall& call, float* __restrict a, const float* __restrict 
             return each([](float x, float) { return std::exp(x); });
         case VectorOp::kAbs:
             return each([](float x, float) { return std::fabs(x); });
+        case VectorOp::kRelu:
+            return each([](float x, float) { return Larger(x, 0); });
+        case VectorOp::kAddRelu:
+            return each([](float x, float y) { return Larger(x + y, 0); });
+        case VectorOp::kSubRelu:
+            return each([](float x, float y) { return Larger(x - y, 0); });
+        case VectorOp::kLeakyRelu:
+            return each([](float x, float y) { return std::signbit(x) ? x * y : x; });
+        case VectorOp::kLn:
+            return each([](float x, float) { return std::log(x); });
+        case VectorOp::kSqrt:
+            return each([](float x, float) { return std::sqrt(x); });
+        case VectorOp::kRsqrt:
+            return each([](float x, float) { return Approximate(1 / std::sqrt(x)); });
+        case VectorOp::kReciprocal:
+            return each([](float x, float) { return Approximate(1 / x); });
         case VectorOp::kCast:
             if (call.dst.tensor.type == call.src0.tensor.type) {
                 each([&](float x, float) { return RoundToInteger(x, call.rounding); });
@@ -100,17 +121,19 @@ void ComputeElementwise(uint8_t* ub, const VectorCall& call, const Lanes& lanes,
         Widen(&scalar, &call.scalarBits, call.src0.tensor.type, 1);
         std::fill(b, b + kChunk, scalar);
     }
+    const bool scalesDst = call.op == VectorOp::kFusedMulAdd;
+    const VectorOperand &factor = scalesDst ? call.dst : call.src1, &addend = scalesDst ? call.src1 : call.dst;
     const auto compute = [&](uint32_t repeat, LaneRun run) {
         Gather(a, ub, call.src0, repeat, run);
         if (facts.sources == 2) {
-            Gather(b, ub, call.src1, repeat, run);
+            Gather(b, ub, factor, repeat, run);
         }
         Apply(call, a, b, run.count);
         if (facts.readsDst) {
             if (call.dst.tensor.type == DataType::kHalf) {
                 RoundToHalf(a, run.count, saturate);
             }
-            Gather(old, ub, call.dst, repeat, run);
+            Gather(old, ub, addend, repeat, run);
             for (uint32_t i = 0; i < run.count; ++i) {
                 a[i] += old[i];
             }

@@ -53,6 +53,9 @@ void RequireLegalTypes(const VectorCall& call) {
         case VectorOp::kMuls:
         case VectorOp::kMax:
         case VectorOp::kMin:
+        case VectorOp::kRelu:
+        case VectorOp::kAddRelu:
+        case VectorOp::kSubRelu:
             if (to == DataType::kInt16 || to == DataType::kInt32) {
                 Fail(fault::kUnsupported, "the simulator does not have this instruction for integers");
             }
@@ -118,7 +121,8 @@ uint64_t EndOf(const VectorCall& call, const VectorOperand& operand) {
 // These may fold their repeats into one, through the second source.
 bool MayAccumulate(const VectorCall& call, const VectorOperand& src) {
     const bool folds = call.op == VectorOp::kAdd || call.op == VectorOp::kSub || call.op == VectorOp::kMul ||
-                       call.op == VectorOp::kMax || call.op == VectorOp::kMin;
+                       call.op == VectorOp::kMax || call.op == VectorOp::kMin || call.op == VectorOp::kAddRelu ||
+                       call.op == VectorOp::kSubRelu;
     return folds && &src == &call.src1 && (call.dst.repeatStride == 0 || src.repeatStride == 0);
 }
 

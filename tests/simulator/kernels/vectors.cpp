@@ -49,6 +49,28 @@ void Elementwise(const Arguments& a) {
                 return MulAddDst(z, x, y, count);
             case 12:
                 return Duplicate(z, scalar, count);
+            case 13:
+                return Relu(z, x, count);
+            case 14:
+                return LeakyRelu(z, x, scalar, count);
+            case 15:
+                return AddRelu(z, x, y, count);
+            case 16:
+                return SubRelu(z, x, y, count);
+            case 17:
+                return FusedMulAdd(z, x, y, count);
+            case 18:
+                return Ln(z, x, count);
+            case 19:
+                return Sqrt(z, x, count);
+            case 20:
+                return Rsqrt(z, x, count);
+            case 21:
+                return Reciprocal(z, x, count);
+            case 22:
+                return Tanh(z, x, At<uint8_t>(TPosition::VECCALC, 3 * kAreaBytes, 1024), count);
+            case 23:
+                return Sigmoid(z, x, At<uint8_t>(TPosition::VECCALC, 3 * kAreaBytes, 1024), count);
             default:
                 return Exp(z, x, count);
         }

@@ -42,14 +42,23 @@ enum class VectorOp : uint8_t {
     kMax,
     kMin,
     kAnd,
+    kAddRelu,
+    kSubRelu,
     kAdds,
     kMuls,
     kMaxs,
     kMins,
+    kLeakyRelu,
     kExp,
     kAbs,
+    kRelu,
+    kLn,
+    kSqrt,
+    kRsqrt,
+    kReciprocal,
     kAxpy,
     kMulAddDst,
+    kFusedMulAdd,
     kCast,
     kDuplicate,
     kCopy,
@@ -83,6 +92,25 @@ struct VectorCall {
     VectorOperand src1 = {};
     uint32_t scalarBits = 0;
     AscendC::RoundMode rounding = AscendC::RoundMode::CAST_NONE;
+};
+
+enum class Activation : uint8_t { kTanh, kSigmoid };
+
+// An argument of printf. `conversions` are the letters that its type allows.
+struct Printed {
+    const char* conversions;
+    uint64_t integer;
+    double real;
+};
+
+constexpr uint32_t kMostDimensions = 8;
+
+// A tensor to print. `kind` is 'f', 'i' or 'u'.
+struct Dump {
+    Operand tensor;
+    char kind;
+    uint32_t tag;
+    uint32_t count;
 };
 
 struct Padding {
@@ -129,6 +157,11 @@ public:
                          AscendC::CO2Layout layout, Site site) = 0;
 
     virtual void Vector(const VectorCall& call, Site site) = 0;
+    virtual void Activate(Activation function, const Operand& dst, const Operand& src, const Operand& scratch,
+                          uint32_t count, Site site) = 0;
+
+    virtual void Print(const char* format, const Printed* arguments, uint32_t count, Site site) = 0;
+    virtual void PrintTensor(const Dump& dump, const uint32_t* shape, uint32_t dimensions, Site site) = 0;
 
     virtual void SetEvent(AscendC::HardEvent event, int32_t id, Site site) = 0;
     virtual void WaitEvent(AscendC::HardEvent event, int32_t id, Site site) = 0;
