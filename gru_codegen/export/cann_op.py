@@ -14,7 +14,7 @@ from ..emit.manifest import Sources
 from ..emit.render import render, render_template
 from ..errors import ConfigError, TilingError
 from ..plan import BATCH_CLASSES, batch_range, make_plan
-from ..spec.fused_gru import ATTRIBUTES, FEATURES, INPUTS, LISTS, OUTPUTS
+from ..spec.fused_gru import ATTRIBUTES, FEATURES, INPUTS, LISTS, OUTPUTS, direction_attribute
 from ..spec.variant import Variant
 from .c_project import c_project
 from .folder import Edited
@@ -22,7 +22,16 @@ from .skeleton import rendered
 
 _FEWEST_CORES = min(soc.cube_cores for soc in SOCS.values())
 # The parts of the C project's example that make inputs, reach the device and judge a result.
-_EXAMPLE = ("comparison.h", "device.h", "device_npu.cpp", "inputs.h", "numbers.h", "reference.h", "sizes.h")
+_EXAMPLE = (
+    "comparison.h",
+    "device.h",
+    "device_npu.cpp",
+    "inputs.h",
+    "numbers.h",
+    "recurrence.h",
+    "reference.h",
+    "sizes.h",
+)
 _CUT_FROM_SOURCES = ("op_kernel/kernel_", "op_kernel/fused_gru_tiling.h", "op_host/kernels.cpp")
 _GE_TYPES = {"fp32": "DT_FLOAT", "fp16": "DT_FLOAT16", "bf16": "DT_BF16"}
 
@@ -41,6 +50,10 @@ class _Kernel:
     def dtypes(self) -> tuple[str, str]:
         """Of the data and of the state."""
         return _GE_TYPES[self.variant.config.dtype], _GE_TYPES[self.variant.state_dtype]
+
+    @property
+    def direction(self) -> str:
+        return direction_attribute(self.variant.config.direction, self.variant.config.recurrence)
 
     @property
     def has_barrier(self) -> bool:

@@ -44,8 +44,19 @@ class PlainRecurrence:
         """The fields that make it another function than nn.GRU's."""
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
 
+    @property
+    def name(self) -> str:
+        """A part of a C identifier, which is empty for nn.GRU's function."""
+        return "_".join(_word(field, value) for field, value in self.given().items())
+
     def __str__(self) -> str:
         return f"Recurrence({', '.join(f'{name}={value!r}' for name, value in self.given().items())})"
+
+
+def _word(field: str, value: object) -> str:
+    if isinstance(value, float):
+        return field.split("_")[-1] + repr(value).removesuffix(".0").translate(str.maketrans(".-", "pm", "+"))
+    return {"reset_after": "reset_before", "attention_scales": f"scales_{value}"}.get(field, str(value))
 
 
 def _as_fp32(number: float) -> float:

@@ -56,6 +56,11 @@ def test_an_exported_module_becomes_one_node(nodes):
     }
 
 
+def test_the_node_names_another_function(nodes):
+    convert(OPERATOR.gru, "x", ["ih"], ["hh"], [], [], config='{"recurrence": {"reset_after": false, "clip": 2.5}}')
+    assert nodes[0].attrs["direction"] == ("str", "forward:reset_before_clip2p5")
+
+
 @pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
 def test_lengths_reach_the_node_as_int64(nodes, dtype):
     convert(OPERATOR.gru, "x", ["ih"], ["hh"], [], [], lengths=torch.tensor([2, 1], dtype=dtype))
@@ -72,7 +77,6 @@ def test_lengths_reach_the_node_as_int64(nodes, dtype):
         ("gru", {"reset": object()}, "reset="),
         ("gru", {"attention": object()}, "attention="),
         ("gru", {"sources": "folder"}, "--sources"),
-        ("gru", {"config": '{"recurrence": {"clip": 3}}'}, r"Recurrence\(clip=3.0\)"),
         ("gru_backward", {}, "gradients"),
     ],
 )

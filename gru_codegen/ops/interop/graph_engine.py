@@ -7,7 +7,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from ...spec.fused_gru import ATTRIBUTES, INPUTS, OPERATOR, OUTPUTS
+from ...spec.fused_gru import ATTRIBUTES, INPUTS, OPERATOR, OUTPUTS, direction_attribute
 from ..launch.call import Inputs, Settings, by_name, options_in_use
 from ..launch.config_text import recurrence_in
 
@@ -29,8 +29,7 @@ def convert_forward(inputs: Inputs, settings: Settings) -> tuple[Any, Any, list[
     for option in options_in_use(settings, inputs):
         if option not in (*INPUTS, *ATTRIBUTES, *_WITHOUT_EFFECT):
             raise _refusal(_REFUSED_AS.get(option, f"{option}="))
-    if (recurrence := recurrence_in(settings.config)).given():
-        raise _refusal(str(recurrence))
+    call["direction"] = direction_attribute(settings.direction, recurrence_in(settings.config))
     ge = import_module("torchair").ge
     operands = {name: call[name] for name in INPUTS}
     if operands["lengths"] is not None and operands["lengths"].dtype != ge.DataType.DT_INT64:

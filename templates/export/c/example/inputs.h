@@ -31,7 +31,7 @@ inline Inputs RandomInputs(int64_t steps, int64_t batch) {
     }
     for (size_t token = 0; token < inputs.reset.size(); ++token) {
         inputs.reset[token] = kReset && Random(1, 1)[0] > 0.5;
-        inputs.attention[token] = kAttention ? std::fabs(Random(1, 1)[0]) : 1;
+        inputs.attention[token] = kAttention ? std::fabs(Random(1, 1)[0]) : inputs.attention[token];
     }
     return inputs;
 }

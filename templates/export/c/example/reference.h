@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "numbers.h"
+#include "recurrence.h"
 #include "sizes.h"
 
 struct Cell {
@@ -34,7 +35,7 @@ struct Inputs {
     void MakePlain() {
         lengths.assign(batchSizes[0], batchSizes.size());
         reset.assign(x.size() / kInput, 0);
-        attention.assign(x.size() / kInput, 1);
+        attention.assign(x.size() / kInput, kAttentionScalesOld ? 0 : 1);
     }
 };
 
@@ -54,20 +55,21 @@ inline Values Affine(const Values& weight, const Values& bias, const double* vec
     return sums;
 }
 
-inline double Sigmoid(double value) {
-    return 1 / (1 + std::exp(-value));
-}
-
 // Advances one row's state, and leaves its gates at `gateOffset`.
 inline void Step(const Cell& cell, const double* x, double attention, double* h, Outputs& outputs, int64_t gateOffset) {
     const Values fromX = Affine(cell.weightIh, cell.biasIh, x);
     const Values fromH = Affine(cell.weightHh, cell.biasHh, h);
+    Values resetState(kHidden);
     for (int64_t unit = 0; unit < kHidden; ++unit) {
-        const double r = Sigmoid(fromX[unit] + fromH[unit]);
-        const double z = Sigmoid(fromX[kHidden + unit] + fromH[kHidden + unit]);
-        const double nh = fromH[2 * kHidden + unit];
-        const double n = std::tanh(fromX[2 * kHidden + unit] + r * nh);
-        h[unit] += attention * (1 - z) * (n - h[unit]);
+        resetState[unit] = Gate(fromX[unit] + fromH[unit]) * h[unit];
+    }
+    const Values forN = kResetAfter ? fromH : Affine(cell.weightHh, cell.biasHh, resetState.data());
+    for (int64_t unit = 0; unit < kHidden; ++unit) {
+        const double r = Gate(fromX[unit] + fromH[unit]);
+        const double z = Gate(fromX[kHidden + unit] + fromH[kHidden + unit]);
+        const double nh = forN[2 * kHidden + unit];
+        const double n = Candidate(fromX[2 * kHidden + unit] + (kResetAfter ? r * nh : nh));
+        h[unit] += (kAttentionScalesOld ? 1 - (1 - attention) * z : attention * (1 - z)) * (n - h[unit]);
         const double gates[] = {r, z, n, nh};
         for (size_t gate = 0; gate < outputs.gates.size(); ++gate) {
             outputs.gates[gate][gateOffset + unit] = gates[gate];
