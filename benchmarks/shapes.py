@@ -6,7 +6,7 @@ from gru_codegen.chip.socs import SOCS
 from gru_codegen.config import GRUConfig, parse_config, variant_of
 from gru_codegen.plan.layout import FRACTAL
 from gru_codegen.runtime.profiling import planned_us
-from gru_codegen.spec.cell import CELL
+from gru_codegen.spec.gates import GATE_COUNT
 from gru_codegen.spec.variant import Features, Variant
 from gru_codegen.verify import cann_bench
 
@@ -33,7 +33,7 @@ class Shape:
         """The GRU's own products over what all cube cores could do in that time. A second term does not count."""
         variant, soc = self.variant(), SOCS[self.config.soc]
         depth = sum(width + self.config.hidden for width in variant.input_widths)
-        products = self.steps * self.batch * CELL.gate_count * variant.output_width * depth
+        products = self.steps * self.batch * GATE_COUNT * variant.output_width * depth
         per_cycle = FRACTAL**3 / (4 if self.config.dtype == "fp32" else 1)
         return products / (per_cycle * soc.cube_cores * soc.clock_mhz * us)
 

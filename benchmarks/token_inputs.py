@@ -8,11 +8,11 @@ import numpy as np
 from benchmarks import baseline
 from benchmarks.report import print_table, run_all
 from benchmarks.shapes import BY_NAME, ROLLOUT, Shape
-from gru_codegen.spec.cell import CELL
+from gru_codegen.spec.token_inputs import TOKEN_INPUTS
 from gru_codegen.spec.variant import Features
 
 SHAPES = [replace(BY_NAME[name], features=Features()) for name in ("DIEN", "GRU4Rec", "Tacotron", ROLLOUT.name)]
-NAMES = [each.name for each in CELL.token_inputs]
+NAMES = [each.name for each in TOKEN_INPUTS]
 RESET_SHARE = 0.02
 
 

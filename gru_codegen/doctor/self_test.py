@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import product
 
 from ..config import GRUConfig, parse_config, variant_of
-from ..spec.cell import CELL
 from ..spec.flags import flags_of
+from ..spec.token_inputs import TOKEN_INPUTS
 from ..spec.variant import Features, Variant
 from .child import Outcome, run_child
 from .finding import Finding
@@ -22,7 +22,7 @@ _SHAPES: dict[str, dict[str, object]] = {
     "split": {"hidden": 256, "input": 256},
 }
 _BACKWARD_DTYPES = {"vector": "fp32", "spread": "fp32", "paired": "fp16", "split": "bf16"}
-_PER_TOKEN = tuple(each.name for each in CELL.token_inputs)
+_PER_TOKEN = tuple(each.name for each in TOKEN_INPUTS)
 # Its team is one block, whose two vector cores meet through a kind of flag that no other case has.
 _PER_TOKEN_SHAPE = {"hidden": 40, "input": 12, "layers": 1, "tiling": {"schedule": "spread", "units": 64}}
 _STEPS = 32

@@ -13,7 +13,7 @@ from ..chip.arch import ARCH
 from ..errors import ConfigError
 from ..plan import Plan
 from ..plan.team import tiling_of
-from ..spec.cell import CELL
+from ..spec.gates import GATE_OUTPUTS, GATES, TAPE_FORMAT, TAPE_PLANES
 from ..spec.variant import Argument
 from .abi import ABI_VERSION, Status
 from .hooks import Hooks
@@ -61,7 +61,7 @@ def render(plan: Plan) -> Sources:
         arguments=variant.arguments(),
         units=_UNITS,
         files={name: fingerprint(text.encode()) for name, text in files.items()},
-        tape_format=CELL.tape_format,
+        tape_format=TAPE_FORMAT,
     )
     return Sources(manifest, files)
 
@@ -86,8 +86,11 @@ def template_context(plan: Plan) -> dict[str, Any]:
         "variant": variant,
         "config": variant.config,
         "features": variant.features,
-        "cell": CELL,
-        "parts": [f"recurrence/tokens/{each.name}.j2" for each in variant.token_inputs],
+        "gates": GATES,
+        "gate_outputs": GATE_OUTPUTS,
+        "tape_planes": TAPE_PLANES,
+        "arithmetic": plan.team.arithmetic,
+        "parts": plan.team.arithmetic.templates,
         "arch": ARCH,
         "abi_version": ABI_VERSION,
         "statuses": list(Status),

@@ -9,7 +9,7 @@ from ..errors import ConfigError
 from ..files.folder import folder_texts
 from ..jit.toolchain import NPU_FLAGS
 from ..simulator import INCLUDE_DIR, SOURCE_DIR, runtime_unit
-from ..spec.cell import CELL
+from ..spec.gates import GATE_OUTPUTS
 from ..spec.variant import DTYPE_BYTES
 from .c_names import DEFAULT_NAME, functions_in, renamed
 from .folder import Edited
@@ -47,7 +47,7 @@ def c_project(
         "kernel_files": list(sources.files),
         "state_bytes": DTYPE_BYTES[variant.state_dtype],
         "soc": SOCS[variant.config.soc],
-        "gate_names": CELL.gate_outputs,
+        "gate_names": GATE_OUTPUTS,
         "npu_flags": NPU_FLAGS,
         "simulator_fingerprint": fingerprint("".join(simulator.values()).encode()),
     }

@@ -8,7 +8,7 @@ from ..chip.arch import ARCH
 from ..emit.abi import ABI_VERSION
 from ..emit.manifest import Manifest, Sources
 from ..errors import ConfigError
-from ..spec.cell import CELL
+from ..spec.gates import TAPE_FORMAT
 from ..spec.variant import Argument, Variant
 
 _UNIT_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx")
@@ -43,8 +43,8 @@ def check_sources(sources: Sources) -> None:
 
 
 def _check_arguments(manifest: Manifest) -> None:
-    if not 1 <= manifest.tape_format <= CELL.tape_format:
-        raise ConfigError(f"tape_format is {manifest.tape_format}, but this gru_codegen knows 1 to {CELL.tape_format}")
+    if not 1 <= manifest.tape_format <= TAPE_FORMAT:
+        raise ConfigError(f"tape_format is {manifest.tape_format}, but this gru_codegen knows 1 to {TAPE_FORMAT}")
     needed = _with_first_tape(manifest.variant) if manifest.tape_format == 1 else manifest.variant.arguments()
     for index, (found, expected) in enumerate(zip_longest(manifest.arguments, needed)):
         if found != expected:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from ..chip.arch import ARCH
 from ..chip.socs import SOCS
 from ..chip.timing import constant_values
-from ..spec.cell import CELL, Work
+from ..recurrence import Work
+from ..spec.gates import GATE_COUNT
 from .gradient_tiles import STAGES, GradientTiles, launched_teams
 from .layout import FRACTAL, LANES, CubeTiling, Tile, divide_up, round_up
 from .team import RowSplit, Team
@@ -137,20 +138,6 @@ def store_ns(team: Team, m: int, n: int, pitch: int) -> float:
     return max(COST["fixpipe_min_ns"], Copy("fixpipe", m, 4 * n, 4 * pitch).ns(team))
 
 
-def gate_work(team: Team) -> tuple[Work, Work]:
-    """The vector work on the serial chain, and the work beside it."""
-    variant, features = team.variant, team.variant.features
-    if features.backward:
-        chain, beside = CELL.backward_update, CELL.backward_prepare
-    else:
-        chain = CELL.update.plus(CELL.small_values) if variant.exact_near_zero else CELL.update
-        beside = Work(0, 7 * variant.input_terms - 2)
-        beside = beside.plus(CELL.keeping) if features.gates or features.tape else beside
-    for token_input in variant.token_inputs:
-        chain = chain.plus(token_input.work)
-    return chain, beside
-
-
 @remembered
 def shared_line_ns(team: Team, split: RowSplit) -> float:
     """How long the cores take to write their turns of a line of y, the tape or the gate gradients."""
@@ -261,5 +248,5 @@ def least_step_ns(team: Team, split: RowSplit) -> float:
         if not variant.features.backward:
             step += product.multiply * rows / m * min(variant.input_widths) / team.product.k
     else:
-        step = 2 * split.rows * CELL.gate_count * team.width * variant.config.hidden / LANES * cycle_ns(team)
+        step = 2 * split.rows * GATE_COUNT * team.width * variant.config.hidden / LANES * cycle_ns(team)
     return split.rounds * step * variant.config.layers / team.layers_abreast

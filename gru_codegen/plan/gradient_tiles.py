@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..chip.arch import ARCH
-from ..spec.cell import CELL
+from ..recurrence import Arithmetic
+from ..spec.gates import GATE_COUNT
 from ..spec.variant import Variant
 from .layout import FRACTAL, L0_SLOT_BYTES, L0_SLOTS, Buffer, Tile, divide_up, even_pieces, round_up
 from .team import RowSplit, Team
@@ -23,14 +24,18 @@ class GradientTiles:
     strip_elements = STRIP_ELEMENTS
 
     @property
+    def _parts(self) -> int:
+        return len(Arithmetic(self.variant).gradient_parts)
+
+    @property
     def gates_share_tiles(self) -> bool:
         """Whether a token's gate gradients are so few that one tile of dW or db takes those of all gates."""
-        return len(CELL.gradient_parts) * self.variant.padded_hidden <= _ROWS
+        return self._parts * self.variant.padded_hidden <= _ROWS
 
     @property
     def _gradient_columns(self) -> int:
         """That lie side by side for a tile to take."""
-        return self.variant.padded_hidden * (len(CELL.gradient_parts) if self.gates_share_tiles else 1)
+        return self.variant.padded_hidden * (self._parts if self.gates_share_tiles else 1)
 
     @property
     def inputs(self) -> Tile:
@@ -59,7 +64,7 @@ class GradientTiles:
         hidden_tiles = divide_up(variant.config.hidden, tile.n)
         across = divide_up(max(variant.input_widths), tile.n) + hidden_tiles
         per_gate = divide_up(variant.config.hidden, tile.m) * across + variant.biases * hidden_tiles
-        return variant.config.directions * (1 if self.gates_share_tiles else CELL.gate_count) * per_gate
+        return variant.config.directions * (1 if self.gates_share_tiles else GATE_COUNT) * per_gate
 
     @property
     def tokens_per_sharer(self) -> int:

@@ -32,11 +32,10 @@ class Switches:
         # Per-token inputs
         self.token_inputs = bool(variant.token_inputs)
         self.lengths = features.lengths
-        self.reset = features.reset
         self.attention = features.attention
-        self.loaded_token_inputs = features.reset or features.attention
+        self.loaded_token_inputs = any(each.axis == "tokens" for each in variant.token_inputs)
         self.strip_users = features.lengths or features.attention
-        self.token_masks = features.lengths or features.reset
+        self.token_masks = any(each.masks for each in variant.token_inputs)
 
         # Values that enter a matmul as two terms
         self.two_term_state = variant.terms == 2 and needs.cube_product
@@ -72,7 +71,7 @@ class Switches:
 
         # The vector cores
         self.walk_direction = self.projection or features.lengths
-        self.strided_widening = features.attention or not needs.exchange
+        self.strided_widening = not all(each.masks for each in variant.token_inputs) or not needs.exchange
         self.summed_gate_products = backward
         self.wrapping_slots = backward or features.reset
         self.plane_stores = self.tape

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..chip.arch import ARCH
-from ..spec.cell import CELL
+from ..recurrence import Arithmetic
 from ..spec.config import PlainTiling, ScheduleName
+from ..spec.gates import GATE_COUNT
 from ..spec.variant import Variant
 from .layout import LANES, CubeTiling, Tile, divide_up
 
@@ -63,6 +64,10 @@ class Team:
     def schedule(self) -> ScheduleName:
         return self.needs.schedule
 
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic(self.variant)
+
     @cached_property
     def slices(self) -> int:
         return divide_up(self.variant.config.hidden, self.units)
@@ -118,7 +123,7 @@ class Team:
     @property
     def sent_parts(self) -> int:
         """Vectors that go into the exchange for each batch row: h, or a gradient for each gate."""
-        return CELL.gate_count if self.variant.features.backward else 1
+        return GATE_COUNT if self.variant.features.backward else 1
 
     @property
     def operand_pitch(self) -> int:
@@ -126,7 +131,7 @@ class Team:
 
     @property
     def gate_columns(self) -> int:
-        return CELL.gate_count * self.units
+        return GATE_COUNT * self.units
 
     @cached_property
     def product(self) -> Tile:

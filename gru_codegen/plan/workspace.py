@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..chip.arch import ARCH
-from ..spec.cell import CELL
 from .gradient_tiles import GradientTiles
 from .layout import Area, CubeTiling, Scope, divide_up, round_up
 from .team import Team
@@ -49,8 +48,9 @@ def _backward(team: Team, cube: CubeTiling) -> Iterator[Area]:
     yield Area("TileSums", "block", "fp32", 2, tile.m * tile.n, "a tile of dx or dW")
     if cube.projection:
         yield Area("Chunks", "block", "fp32", 2, cube.projection.m * team.units, "the gradient of a layer's output")
-    cells, parts = team.layers_abreast * config.directions, len(CELL.gradient_parts) * variant.padded_hidden
-    yield Area("GateGradients", "token", config.dtype, cells, parts, "the gate gradients of a cell")
+    sublayers = team.layers_abreast * config.directions
+    parts = len(team.arithmetic.gradient_parts) * variant.padded_hidden
+    yield Area("GateGradients", "token", config.dtype, sublayers, parts, "the gate gradients of a sublayer")
     if config.layers > team.layers_abreast:
         yield Area("HandedDown", "token", "fp32", 1, variant.output_width, "the gradient of a lower layer's output")
     if variant.features.attention:

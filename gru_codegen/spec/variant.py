@@ -4,8 +4,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 from ..errors import ConfigError
-from .cell import CELL, TokenInput
 from .config import PlainConfig, PlainTiling
+from .gates import GATE_COUNT, GATE_OUTPUTS, TAPE_PLANES
+from .token_inputs import TOKEN_INPUTS, TokenInput
 
 DTYPE_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int64": 8, "int32": 4, "bool": 1}
 
@@ -119,7 +120,7 @@ class Variant:
 
     @property
     def token_inputs(self) -> list[TokenInput]:
-        return [each for each in CELL.token_inputs if getattr(self.features, each.name)]
+        return [each for each in TOKEN_INPUTS if getattr(self.features, each.name)]
 
     @property
     def lengths_dtype(self) -> str:
@@ -161,7 +162,7 @@ class Variant:
 
     @property
     def padded_gates(self) -> int:
-        return CELL.gate_count * self.padded_hidden
+        return GATE_COUNT * self.padded_hidden
 
     @property
     def biases(self) -> int:
@@ -197,7 +198,7 @@ class Variant:
         between_layers = (config.layers - 1, *y_shape)
 
         def saved(role: Role) -> list[Argument]:
-            tape = Argument("tape", role, dtype, (cells, "tokens", len(CELL.tape), config.hidden))
+            tape = Argument("tape", role, dtype, (cells, "tokens", len(TAPE_PLANES), config.hidden))
             return [tape, Argument("layer_inputs", role, dtype, between_layers)][: min(config.layers, 2)]
 
         found = [Argument("x", "input", dtype, x_shape)]
@@ -223,7 +224,7 @@ class Variant:
         found.append(Argument("hn", "output", self.state_dtype, state_shape))
         if features.gates:
             gate_shape = (cells, "tokens", config.hidden)
-            found += [Argument(f"gate_{name}", "output", dtype, gate_shape) for name in CELL.gate_outputs]
+            found += [Argument(f"gate_{name}", "output", dtype, gate_shape) for name in GATE_OUTPUTS]
         return (*found, *(saved("output") if features.tape else ()))
 
     def _per_token(self, tensor: TokenInput, role: Role) -> Argument:
@@ -233,7 +234,7 @@ class Variant:
         return Argument(name, role, dtype, (tensor.axis,), optional=role == "output")
 
     def _parameters(self, prefix: str, role: Role, *, bias: bool) -> list[Argument]:
-        config, rows = self.config, CELL.gate_count * self.config.hidden
+        config, rows = self.config, GATE_COUNT * self.config.hidden
         widths = [width for width in self.input_widths for _ in range(config.directions)]
         shapes: dict[str, list[tuple[int, ...]]] = {
             "weight_ih": [(rows, width) for width in widths],

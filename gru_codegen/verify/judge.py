@@ -11,7 +11,7 @@ from ..device.dtypes import TORCH_DTYPES
 from ..device.runner import Runner
 from ..emit.manifest import Sources, arguments_of
 from ..simulator import Options
-from ..spec.cell import CELL
+from ..spec.gates import TAPE_FORMAT
 from ..spec.variant import Variant
 from . import accuracy
 from .accuracy import Verdict
@@ -35,7 +35,7 @@ class Bench:
 
     @property
     def tape_format(self) -> int:
-        return self.sources.manifest.tape_format if self.sources else CELL.tape_format
+        return self.sources.manifest.tape_format if self.sources else TAPE_FORMAT
 
 
 def kernel_inputs(sample: Sample, exact: dict[str, Tensor], sources: Sources | None = None) -> list[Tensor | None]:
@@ -117,7 +117,7 @@ def verify_case(case: Case, seed: int = 0, bench: Bench | None = None) -> list[V
 
 
 def _verdicts(
-    sample: Sample, outputs: dict[str, Tensor], exact: dict[str, Tensor], tape_format: int = CELL.tape_format
+    sample: Sample, outputs: dict[str, Tensor], exact: dict[str, Tensor], tape_format: int = TAPE_FORMAT
 ) -> list[Verdict]:
     variant, dtype = sample.variant, sample.variant.config.dtype
     if (tape := outputs.get("tape")) is not None:

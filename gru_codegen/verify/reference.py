@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from ..spec.cell import CELL
 from ..spec.config import PlainRecurrence
+from ..spec.gates import GATE_OUTPUTS, TAPE_FORMAT
 from .inputs import DROPOUT, Sample
 from .step import next_state, step_values
 from .tape import tape_of
@@ -13,9 +13,7 @@ from .tape import tape_of
 _PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
-def reference(
-    sample: Sample, dtype: torch.dtype = torch.float64, tape_format: int = CELL.tape_format
-) -> dict[str, Tensor]:
+def reference(sample: Sample, dtype: torch.dtype = torch.float64, tape_format: int = TAPE_FORMAT) -> dict[str, Tensor]:
     """Every tensor that a kernel of the variant writes or needs, by argument label and in the kernel's layout."""
     config, backward = sample.variant.config, sample.variant.features.backward
     h0 = torch.zeros_like(sample.grad_hn) if sample.h0 is None else sample.h0
@@ -48,7 +46,7 @@ def reference(
     found = {"y": sample.tokens(x), "hn": torch.stack(states), "layer_inputs": torch.stack(layer_inputs)[:-1]}
     running = sample.running[:, :, None, None]
     found["tape"] = torch.stack([sample.tokens(tape_of(each, tape_format) * running) for each in steps])
-    for name in CELL.gate_outputs:
+    for name in GATE_OUTPUTS:
         found[f"gate_{name}"] = torch.stack([sample.tokens(each[name], time_major=True) for each in steps])
     if backward:
         loss = (x * sample.grad_y).sum() + (found["hn"] * sample.grad_hn).sum()

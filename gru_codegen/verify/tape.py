@@ -1,13 +1,13 @@
-"""What a forward kernel saves of a step. templates/cell/model.j2 explains the planes."""
+"""What a forward kernel saves of a step. templates/recurrence/model.j2 explains the planes."""
 
 import torch
 from torch import Tensor
 
-from ..spec.cell import CELL
+from ..spec.gates import TAPE_FORMAT, TAPE_PLANES
 
 _STRETCH = 1 - 2.0**-15
 # Emitted folders of the first release have format 1.
-_PLANES = {1: ("r", "z", "n", "n_h", "gap"), CELL.tape_format: CELL.tape}
+_PLANES = {1: ("r", "z", "n", "n_h", "gap"), TAPE_FORMAT: TAPE_PLANES}
 
 
 def tape_of(step: dict[str, Tensor], tape_format: int) -> Tensor:

@@ -12,7 +12,7 @@ from onnx.reference import ReferenceEvaluator
 from torch import Tensor
 
 from ..errors import ConfigError
-from ..spec.cell import CELL
+from ..spec.gates import GATE_COUNT, GATES
 from .trained import TrainedGru, chosen, parsing, trained_gru
 
 _ONNX_GATES = ("z", "r", "n")
@@ -56,7 +56,7 @@ def _from_node(model: ModelProto, node: NodeProto) -> TrainedGru:
     if not {"W", "R"} <= inputs.keys() or inputs["W"].dim() != 3 or inputs["R"].dim() != 3:
         raise ConfigError("W and R must be given, with 3 dimensions each")
     hidden, width = attributes.get("hidden_size", inputs["R"].shape[2]), inputs["W"].shape[2]
-    rows = CELL.gate_count * hidden
+    rows = GATE_COUNT * hidden
     shapes = {"W": (len(suffixes), rows, width), "R": (len(suffixes), rows, hidden), "B": (len(suffixes), 2 * rows)}
     for role, tensor in inputs.items():
         if tensor.shape != shapes[role]:
@@ -112,5 +112,5 @@ def _constant(model: ModelProto, role: str, name: str) -> Tensor:
 
 
 def _in_pytorch_order(rows: Tensor) -> Tensor:
-    gates = dict(zip(_ONNX_GATES, rows.chunk(CELL.gate_count), strict=True))
-    return torch.cat([gates[name] for name in CELL.gates])
+    gates = dict(zip(_ONNX_GATES, rows.chunk(GATE_COUNT), strict=True))
+    return torch.cat([gates[name] for name in GATES])

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ..errors import ConfigError
-from ..spec.cell import CELL
+from ..spec.gates import GATE_COUNT
 from .trained import TrainedGru, chosen, parsing, trained_gru
 
 _PARAMETER = re.compile(r"(?P<kind>weight|bias)_(?:ih|hh)_l(?P<layer>\d{1,6})(?P<reverse>_reverse)?")
@@ -80,7 +80,7 @@ def find_gru(tensors: Mapping[str, Tensor], name: str | None) -> TrainedGru:
 def _is_other_cell(state: Mapping[str, Tensor]) -> bool:
     """These have the same keys, with one gate or with four. An LSTM that projects its output has even more rows."""
     shape = state["weight_hh_l0"].shape if "weight_hh_l0" in state else ()
-    return len(shape) == 2 and (shape[0] == shape[1] or shape[0] >= (CELL.gate_count + 1) * shape[1])
+    return len(shape) == 2 and (shape[0] == shape[1] or shape[0] >= (GATE_COUNT + 1) * shape[1])
 
 
 def _from_state(state: Mapping[str, Tensor]) -> TrainedGru:

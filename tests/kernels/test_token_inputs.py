@@ -8,14 +8,14 @@ import torch
 from gru_codegen.emit.render import render
 from gru_codegen.errors import ConfigError
 from gru_codegen.plan import SCHEDULES, make_plan
-from gru_codegen.spec.cell import CELL
+from gru_codegen.spec.token_inputs import TOKEN_INPUTS
 from gru_codegen.verify import Bench
 from gru_codegen.verify.inputs import make_sample
 from gru_codegen.verify.judge import run_sample, verify_sample
 from gru_codegen.verify.reference import reference
 from tests.kernels.variants import assert_passed, assert_right, prepared, variant
 
-ALL = {each.name: True for each in CELL.token_inputs}
+ALL = {each.name: True for each in TOKEN_INPUTS}
 STEPS, BATCH = 6, 5
 
 

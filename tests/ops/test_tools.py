@@ -16,7 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import gru_codegen
 from gru_codegen import BuildError, GRUCell, gru, jit, revert
 from gru_codegen.ops.operator.schema import FORWARD
-from gru_codegen.spec.cell import CELL
+from gru_codegen.spec.gates import TAPE_FORMAT
 from tests.ops.models import (
     DEEP,
     INPUT,
@@ -183,7 +183,7 @@ def test_a_traced_graph_names_the_format_of_its_tape():
     module = plain()
     graph = make_fx(lambda x: module(x)[0])(torch.randn(4, 3, INPUT)).graph
     (node,) = graph.find_nodes(op="call_function", target=torch.ops.gru_codegen.gru.default)
-    assert FORWARD.records(node.args, node.kwargs)[1].tape_format == CELL.tape_format
+    assert FORWARD.records(node.args, node.kwargs)[1].tape_format == TAPE_FORMAT
 
 
 def test_functionalize():

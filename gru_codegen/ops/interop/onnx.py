@@ -9,7 +9,7 @@ from torch import Tensor
 from torch._subclasses.fake_tensor import is_fake
 
 from ...errors import UnsupportedError
-from ...spec.cell import CELL
+from ...spec.gates import GATES
 from ..launch import passes
 from ..launch.call import Inputs, Names, Settings, converted, options_in_use
 from ..launch.checks import check_call
@@ -90,7 +90,7 @@ def _layers(inputs: Inputs, settings: Settings, node: Any) -> list[Tensor]:
 
 def _reordered(parameters: Sequence[Tensor], hidden: int) -> Tensor:
     """One layer's parameters on an axis of directions, with the gates in ONNX's order."""
-    starts = [CELL.gates.index(gate) * hidden for gate in _GATES]
+    starts = [GATES.index(gate) * hidden for gate in _GATES]
     return torch.cat([torch.cat([each[at : at + hidden] for at in starts]).unsqueeze(0) for each in parameters])
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from ...spec.cell import CELL
+from ...spec.gates import GATE_OUTPUTS
 
 Pass = Callable[..., list[Tensor]]
 """Takes a call's records, and gives its results."""
@@ -56,7 +56,7 @@ class Settings(NamedTuple):
     @property
     def first_saved(self) -> int:
         """The outputs are y, hn, the gates if asked for, and from here on what the backward kernel needs."""
-        return 2 + len(CELL.gate_outputs) * self.gates
+        return 2 + len(GATE_OUTPUTS) * self.gates
 
 
 class Gradients(NamedTuple):

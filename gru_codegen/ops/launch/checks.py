@@ -13,8 +13,8 @@ from ...device import npu
 from ...device.dtypes import DTYPE_NAMES
 from ...device.runner import Runner, TensorType, tensor_type
 from ...errors import ArgumentError, ArgumentTypeError, ConfigError, NotATensorError
-from ...spec.cell import CELL
 from ...spec.config import DirectionName, PlainConfig
+from ...spec.gates import GATE_COUNT
 from ...spec.variant import Features, Sizes, Variant
 from .call import TOKEN_INPUTS, Inputs, Names, Settings, labelled_tensors
 from .config_text import with_config_text
@@ -168,7 +168,7 @@ def _config_of(inputs: Inputs, settings: Settings, names: Names) -> PlainConfig:
             label = getattr(names, name)
             raise ArgumentError(f"{label} must have {cells} tensor(s), like {names.weight_ih}, got {count}")
     shape = tuple(inputs.weight_hh[0].shape)
-    if len(shape) != 2 or shape[0] != CELL.gate_count * shape[1]:
+    if len(shape) != 2 or shape[0] != GATE_COUNT * shape[1]:
         raise ArgumentError(f"{names.weight_hh}[0] must have the shape (3 * hidden, hidden), got {shape}")
     expected = inputs.weight_ih[0].shape
     if len(expected) == 2 and expected[0] == shape[0] and expected[1] != inputs.x.shape[-1]:

@@ -11,7 +11,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from ...errors import UnsupportedError
-from ...spec.cell import CELL
+from ...spec.gates import TAPE_FORMAT
 from ..interop.dynamo import untraced
 from ..launch import passes
 from ..launch.call import (
@@ -88,7 +88,7 @@ class _Call(NamedTuple):
 
 
 def _recorded(run: Pass, inputs: Inputs, settings: Settings) -> list[Tensor]:
-    taped = settings._replace(tape=True, tape_format=CELL.tape_format)
+    taped = settings._replace(tape=True, tape_format=TAPE_FORMAT)
     outputs = _Gru.record(_Call(run, taped, parameter_counts(inputs)), *flattened(inputs))
     return outputs if settings.tape else outputs[: settings.first_saved]
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ...chip.arch import ARCH
-from ...spec.cell import CELL, Work
+from ...recurrence.work import Work, work_of
+from ...spec.gates import TAPE_PLANES
 from .. import cost
 from ..cost import COST, Copy
 from ..layout import FRACTAL, L0_SLOTS, Area, Buffer, CubeTiling, divide_up
@@ -54,12 +55,12 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
 def _vector_ns(team: Team, split: RowSplit, copies: int) -> tuple[float, float]:
     """How long a turn occupies a vector core, and the time from a half's product to its next operand."""
     variant, count = team.variant, team.product.n // team.units
-    on_chain, beside = cost.gate_work(team)
+    on_chain, beside = work_of(team.variant)
     if not variant.features.backward:
         on_chain = on_chain.plus(_MAKING_OPERAND[variant.terms])
     gates, others = cost.work_ns(team, on_chain, split.rows), cost.work_ns(team, beside, split.rows)
     plane = Copy("gm_to_ub", split.rows, 4 * team.units, 4 * team.product.n)
-    planes = len(CELL.tape) + 1 if variant.features.backward else count * variant.input_terms
+    planes = len(TAPE_PLANES) + 1 if variant.features.backward else count * variant.input_terms
     receive, inputs = (plane._replace(rows=each * split.rows).ns(team) for each in (count * variant.terms, planes))
     # All that the vector cores load has been stored too, and all cores share L2.
     trips = (count * variant.terms + planes) * (ARCH.gm_line * sum(plane.lines) + split.rows * plane.row_bytes)

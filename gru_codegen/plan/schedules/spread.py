@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 
 from ...chip.arch import ARCH, KIB
 from ...errors import TilingError
-from ...spec.cell import CELL
+from ...recurrence.work import work_of
+from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
 from ..cost import COST, STAGE_CYCLES, Copy
@@ -39,7 +40,7 @@ class _Layout:
 
 
 def _layout(team: Team) -> _Layout:
-    hidden, items = team.variant.config.hidden, CELL.gate_count * team.rows
+    hidden, items = team.variant.config.hidden, GATE_COUNT * team.rows
     bands, band_pitch = divide_up(hidden, LANES), (team.width | 1) * LANES
     item_bytes = 4 * bands * band_pitch
     per_pass = items if items * item_bytes <= 2 * _PASS_BYTES and team.rows == 1 else max(_PASS_BYTES // item_bytes, 1)
@@ -74,18 +75,18 @@ def _units(variant: Variant, cores: int) -> list[int]:
 
 
 def _buffers(team: Team) -> Iterator[Buffer]:
-    variant, layout, matrix_rows = team.variant, _layout(team), CELL.gate_count * team.width
+    variant, layout, matrix_rows = team.variant, _layout(team), GATE_COUNT * team.width
     if team.rows * team.width > 255 * GRANULE_FLOATS:
         raise TilingError(f"{team.rows} rows of {team.width} units are more than one instruction can sum")
     if variant.features.backward:
-        yield planes(team, "product", "fp32", team.load_slots, CELL.gate_count, "dr, dz and dn_h times their W_hh")
+        yield planes(team, "product", "fp32", team.load_slots, GATE_COUNT, "dr, dz and dn_h times their W_hh")
         raw = round_up(variant.config.hidden, GRANULE_FLOATS) * team.width * (4 + variant.element_bytes) // 4
     else:
         raw = matrix_rows * layout.row_pitch * (variant.element_bytes < 4) // 2
     whole = team.rows * team.sent_parts * layout.whole_pitch
     yield Buffer("whole", "UB", "fp32", 1, whole, "every core's pieces, joined", right_operand=True)
     sums = round_up(team.rows * team.width * GRANULE_FLOATS, LANES)
-    yield Buffer("sums", "UB", "fp32", CELL.gate_count, sums, "8 sums for each unit, by gate")
+    yield Buffer("sums", "UB", "fp32", GATE_COUNT, sums, "8 sums for each unit, by gate")
     yield Buffer("matrix", "UB", "fp32", 1, matrix_rows * layout.row_pitch, "this core's slice of W_hh")
     scaled = max(layout.pass_slots * layout.pass_items * layout.bands * layout.band_pitch, raw)
     offset = min(_THIRD_SET_OF_BANKS, (ARCH.capacity["UB"] - 4 * scaled) // 512 * 512)
@@ -99,17 +100,17 @@ def _areas(team: Team, _cube: CubeTiling) -> Iterator[Area]:
 
 def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     layout, cores, backward = _layout(team), team.slices * ARCH.vector_cores, team.variant.features.backward
-    items, levels = CELL.gate_count * split.rows, (layout.bands - 1).bit_length()
+    items, levels = GATE_COUNT * split.rows, (layout.bands - 1).bit_length()
     cycles = items * (2 * layout.bands * (team.width + 1) + team.width / 8) + 2 * COST["block_reduce_fixed_cycles"]
     cycles += (divide_up(items, layout.pass_items) * (levels + 1) + 2 * backward) * STAGE_CYCLES
     vectors = team.sent_parts * split.rows
     gather = Copy("gm_to_ub", vectors * cores, 4 * team.width, readers=cores, calls=vectors).ns(team)
     meeting = COST["barrier_ns" if team.step_barrier else "cross_core_hop_ns"]
     exchange = team.sent_parts * COST["copy_interval_ns"] + COST["ub_to_gm_latency_ns"] + meeting
-    on_chain, beside = (cost.work_ns(team, work, split.rows) for work in cost.gate_work(team))
+    on_chain, beside = (cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
     waiting = max(exchange, beside + COST["gm_to_ub_latency_ns"])
     step = waiting + gather + COST["gm_to_ub_latency_ns"] + cycles * cost.cycle_ns(team) + on_chain
-    weights = CELL.gate_count * team.width * team.variant.config.hidden
+    weights = GATE_COUNT * team.width * team.variant.config.hidden
     start = weights * (1 / 8 if backward else 1 / 32) * cost.cycle_ns(team) + 3 * COST["nd2nz_latency_ns"]
     return cost.Pace(step, start)
 

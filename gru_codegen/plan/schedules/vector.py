@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ...chip.arch import KIB
 from ...errors import TilingError
-from ...spec.cell import CELL
+from ...recurrence.work import work_of
+from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
 from ..cost import COST
@@ -32,9 +33,7 @@ def _buffers(team: Team) -> Iterator[Buffer]:
     rows, dtype = team.gate_columns, team.variant.config.dtype
     yield Buffer("rawWeights", "UB", dtype, 1, rows * team.units, "W_hh on its way in")
     if team.variant.features.backward:
-        yield Buffer(
-            "factors", "UB", "fp32", CELL.gate_count, LANES * 8, "a granule for each gradient of a pass, by gate"
-        )
+        yield Buffer("factors", "UB", "fp32", GATE_COUNT, LANES * 8, "a granule for each gradient of a pass, by gate")
     else:
         yield Buffer("sums", "UB", "fp32", 1, rows * 8, "8 sums for each row of W_hh")
     purpose = "W_hh, with room beside each row"
@@ -50,7 +49,7 @@ def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
         # Every second pass finds h in the same banks as W_hh.
         cycles = passes * (2 * matrix_rows + COST["mul_fixed_cycles"] + COST["block_reduce_fixed_cycles"])
         cycles += passes // 2 * matrix_rows + split.rows * matrix_rows / 8 + COST["block_reduce_fixed_cycles"]
-    step = cycles * cost.cycle_ns(team) + sum(cost.work_ns(team, work, split.rows) for work in cost.gate_work(team))
+    step = cycles * cost.cycle_ns(team) + sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
     start = 2 * cost.weights_ns(team, split, matrix_rows, team.units, team.units)
     return cost.Pace(step, start)
 
