@@ -14,12 +14,13 @@ from .memory import place
 from .plan import Plan
 from .schedules import SCHEDULES
 from .search import Candidate, best_tiling, in_ub, rank_candidates, step_ns, with_most_rows
+from .team import Team
 from .workspace import workspace_of
 
 # Any plan runs any batch. These few sizes bound the builds per config; the last also stands for all above it.
 BATCH_CLASSES = (1, 4, 16, 64, 256, 1024)
 # What the last class is judged on: the round sizes that people pick.
-_LARGE_BATCHES = (384, 512, 768, 1024, 1536, 2048)
+_LARGE_BATCHES = (384, 512, 768, 1024, 1536, 2048, 4096)
 # Candidates within this factor of the best get a second look.
 _CLOSE = 1.3
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
@@ -65,22 +66,36 @@ def _is_wide(variant: Variant, batch: int) -> bool:
 
 def _with_room(best: Candidate, batch: int) -> Candidate:
     """Rows to spare let the plan serve a larger batch in one round, and a short sequence with fewer teams."""
-    team, most = best.team, with_most_rows(best.team).rows
-    for rows in sorted({min(round(factor * team.rows), most) for factor in _ROOM} - {team.rows}, reverse=True):
-        with suppress(TilingError):
-            roomy = best_tiling(replace(team, rows=rows), batch)
-            if roomy.step_ns <= _PRICE_OF_ROOM * best.step_ns:
-                return roomy
+    held = best.team.groups * best.team.rows
+    for team in dict.fromkeys(_holding(best.team, round(factor * held)) for factor in _ROOM):
+        if team.groups * team.rows > held:
+            with suppress(TilingError):
+                roomy = best_tiling(team, batch)
+                if roomy.step_ns <= _PRICE_OF_ROOM * best.step_ns:
+                    return roomy
     return best
+
+
+def _roomiest(team: Team) -> list[Team]:
+    """For each number of groups that the config and the schedule allow."""
+    tiling = team.variant.tiling
+    allowed = [tiling.groups or 1] if tiling.groups or tiling.rows else SCHEDULES[team.schedule].groups
+    return [with_most_rows(replace(team, groups=groups, rows=1)) for groups in allowed]
+
+
+def _holding(team: Team, rows: int) -> Team:
+    """With room for so many rows in a vector core's half, or as near as it gets."""
+    roomy = max(_roomiest(team), key=lambda each: min(each.groups * each.rows, rows))
+    return replace(roomy, rows=min(roomy.rows, rows))
 
 
 def _ranked_for_large_batches(ranked: list[Candidate], batch: int) -> list[Candidate]:
     """The last class is so wide that one batch size is a poor judge, and rows to spare may save a round."""
     close = [candidate for candidate in ranked if candidate.step_ns < _CLOSE * ranked[0].step_ns]
-    for team in [candidate.team for candidate in close]:
-        if not team.variant.tiling.rows and (roomy := with_most_rows(team)) != team:
+    for team in dict.fromkeys(roomy for candidate in close for roomy in _roomiest(candidate.team)):
+        if not team.variant.tiling.rows:
             with suppress(TilingError):
-                close.append(best_tiling(roomy, batch))
+                close.append(best_tiling(team, batch))
 
     def over_the_class(candidate: Candidate) -> Candidate:
         team = candidate.team

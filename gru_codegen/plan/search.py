@@ -43,13 +43,14 @@ def rank_candidates(variant: Variant, batch: int) -> list[Candidate]:
 
 def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
     """The estimated time of one step through all layers and rounds, with a share of the start-up."""
+    team = team.running(split)
     pace = SCHEDULES[team.schedule].pace(team, cube, split)
     return call_ns(team, cube, split, pace, TYPICAL_STEPS) / TYPICAL_STEPS
 
 
 def best_tiling(team: Team, batch: int) -> Candidate:
     schedule, rows = SCHEDULES[team.schedule], team.split(batch)
-    tilings = dict.fromkeys(cube_tilings(team, schedule.operand_copies(team, rows)))
+    tilings = dict.fromkeys(cube_tilings(team, schedule.operand_copies(team.running(rows), rows)))
     estimates = {cube: step_ns(team, cube, rows) for cube in tilings}
     refusals = {}
     for cube in sorted(estimates, key=estimates.__getitem__):
@@ -91,7 +92,7 @@ def _candidates(schedule: Schedule, variant: Variant, batch: int) -> list[Candid
                 teams.extend(_with_groups(schedule, shape, batch))
             except TilingError as refusal:
                 refusals.append(refusal)
-    floors = {team: least_step_ns(team, team.split(batch)) for team in teams}
+    floors = {team: least_step_ns(team.running(split := team.split(batch)), split) for team in teams}
     for team in sorted(floors, key=floors.__getitem__):
         if found and floors[team] > min(each.step_ns for each in found):
             break
@@ -151,7 +152,8 @@ def _with_rows(shape: Team, batch: int) -> Team:
     if tiling.rows and variant.features in (Features(), Features(packed=True)):
         team = replace(shape, rows=tiling.rows)
     else:
-        team = replace(shape, rows=with_most_rows(shape).split(batch).rows)
+        split = with_most_rows(shape).split(batch)
+        team = replace(shape, rows=split.rows, groups=tiling.groups or split.groups)
     place(in_ub(team))
     return team
 

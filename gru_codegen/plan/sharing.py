@@ -8,14 +8,15 @@ from .team import RowSplit, Team
 
 
 class Sharing:
-    """Estimates in whole ns. The tables go by the rows of a group, from 1."""
+    """Estimates in whole ns. The tables go by the rows of a vector core in one half, from 1."""
 
     def __init__(self, team: Team, cube: CubeTiling) -> None:
         def estimate(teams: int, rows: int, steps: int) -> float:
-            split = RowSplit(teams, 1, rows)
-            return round_ns(team, cube, split, SCHEDULES[team.schedule].pace(team, cube, split), steps)
+            split = RowSplit(teams, 1, *team.grouped(rows))
+            running = team.running(split)
+            return round_ns(running, cube, split, SCHEDULES[team.schedule].pace(running, cube, split), steps)
 
-        self._team, most, sizes = team, team.most_teams, range(1, team.rows + 1)
+        self._team, most, sizes = team, team.most_teams, range(1, team.groups * team.rows + 1)
         self.launch_ns = round(team_launch_ns(team))
         self.crowding_ns = round((estimate(most, 1, 1) - estimate(1, 1, 1)) / max(most - 1, 1))
         self.first_step_ns = [round(estimate(1, rows, 1)) for rows in sizes]
@@ -31,12 +32,13 @@ class Sharing:
         return min([most, *fewer], key=lambda split: self.estimate_ns(split, steps))
 
     def estimate_ns(self, split: RowSplit, steps: int) -> int:
-        start = self.first_step_ns[split.rows - 1] + self.crowding_ns * (split.teams - 1)
-        return self.launch_ns * split.teams + split.rounds * (start + self.step_ns[split.rows - 1] * (steps - 1))
+        entry = split.groups * split.rows - 1
+        start = self.first_step_ns[entry] + self.crowding_ns * (split.teams - 1)
+        return self.launch_ns * split.teams + split.rounds * (start + self.step_ns[entry] * (steps - 1))
 
     def _split_over(self, teams: int, steps: int, batch: int) -> RowSplit:
         team = self._team
         split = team.split(batch, teams)
         launched = launched_teams(team, split, steps * batch)
-        jobs = team.variant.config.directions * divide_up(batch, team.shares * split.rows)
-        return RowSplit(launched, divide_up(jobs, launched), split.rows)
+        jobs = team.variant.config.directions * divide_up(batch, team.running(split).shares * split.rows)
+        return split._replace(teams=launched, rounds=divide_up(jobs, launched))

@@ -47,6 +47,7 @@ class Switches:
         self.cube_product = needs.cube_product
         self.vector_slices = needs.vector_slices
         self.idle_vector_core = needs.vector_slices and 0 < config.hidden % team.units <= team.width
+        self.groups = team.groups > 1
         self.step_barrier = team.step_barrier
         self.wavefront = team.wavefront
         self.layers_in_turn = self.stacked_layers and not team.wavefront

@@ -1,6 +1,6 @@
 """How cores share a job. A block is a cube core with its two vector cores, and a team of blocks runs a job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -39,7 +39,10 @@ class RowSplit(NamedTuple):
     teams: int
     """That have rows, for one layer."""
     rounds: int
+    groups: int
+    """Of one vector core, in each half."""
     rows: int
+    """Of a group."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Team:
     wavefront: bool = False
     """Each layer has teams of its own, which run a few steps behind those of the layer below."""
     groups: int = 1
-    """Of one vector core, in each half."""
+    """The most that one vector core has in each half."""
 
     def __hash__(self) -> int:
         """Cheap, since the estimates are cached by team."""
@@ -156,12 +159,22 @@ class Team:
     def split(self, batch: int, most_teams: int = 0) -> RowSplit:
         """As few rounds as the teams can hold, with the rows spread evenly. By default, all that the cores allow."""
         config, most_teams = self.variant.config, most_teams or self.most_teams
+        shares = self.shares // self.groups
         rounds = divide_up(config.directions * divide_up(batch, self.job_rows), most_teams)
-        rows = divide_up(batch, self.shares * (rounds * most_teams // config.directions))
+        groups, rows = self.grouped(divide_up(batch, shares * (rounds * most_teams // config.directions)))
         rows = max(rows, self.least_rows)
-        jobs = config.directions * divide_up(batch, self.shares * rows)
+        jobs = config.directions * divide_up(batch, shares * groups * rows)
         teams = min(most_teams, jobs)
-        return RowSplit(teams, divide_up(jobs, teams), rows)
+        return RowSplit(teams, divide_up(jobs, teams), groups, rows)
+
+    def grouped(self, rows: int) -> tuple[int, int]:
+        """The fewest groups that hold so many rows of a vector core's half, and the rows of each."""
+        groups = divide_up(rows, self.rows)
+        return groups, divide_up(rows, groups)
+
+    def running(self, split: RowSplit) -> "Team":
+        """With only the groups that a launch uses, which is how the estimates see it."""
+        return self if split.groups == self.groups else replace(self, groups=split.groups)
 
 
 def tiling_of(team: Team, cube: CubeTiling) -> PlainTiling:

@@ -38,7 +38,7 @@ def candidates(variant: Variant, batch: int, most: int) -> list[Variant]:
 
 
 def _tilings(variant: Variant, batch: int) -> Iterator[PlainTiling]:
-    """The planner's choice, the best of each other schedule at this very batch, their neighbours, then the other teams."""
+    """The planner's choice, the best of each other schedule at this batch, their neighbours, then other teams."""
     plan = make_plan(variant, batch)
     yield tiling_of(plan.team, plan.cube)
     ranked = [tiling_of(each.team, each.cube) for each in rank_candidates(variant, batch)]

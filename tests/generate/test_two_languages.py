@@ -20,7 +20,8 @@ extern "C" GRU_EXPORT void split(const GruProblem* problem, int64_t* found) {
     found[0] = ComputeTiling(*problem, tiling);
     found[1] = tiling.teams;
     found[2] = tiling.rounds;
-    found[3] = tiling.rowsPerVector;
+    found[3] = tiling.groups;
+    found[4] = tiling.rowsPerVector;
 }
 """
 
@@ -41,11 +42,11 @@ def test_the_planner_splits_the_rows_as_the_launcher_does(keys, planned):
     sources, config = render(plan), plan.variant.config
     files = {**sources.files, "split.cpp": SPLIT.replace("NAME", plan.variant.name)}
     library = jit.load(jit.BuildRequest("split", files, ("split.cpp", "gru_tiling.cpp"), config.soc), "sim")
-    found = (ctypes.c_int64 * 4)()
+    found = (ctypes.c_int64 * 5)()
     for steps, batch in product((1, 5, 70, 3000), (*range(1, 70), 255, 256, 257, 1000, 5001)):
         library.split(ctypes.byref(Problem(steps, batch, steps * batch, config.cores, 1)), found)
         split = plan.sharing.fastest(steps, batch)
-        assert list(found) == [0, split.teams * plan.team.layers_abreast, split.rounds, split.rows]
+        assert list(found) == [0, split.teams * plan.team.layers_abreast, split.rounds, split.groups, split.rows]
         assert found[1] * plan.team.slices <= config.cores
 
 

@@ -161,3 +161,11 @@ def test_any_variant(kernel, steps, batch, seed):
         assume(kernel.config.tiling.schedule == "split")  # the one schedule that must fit every size
         raise
     assert_right(kernel, steps, batch, seed)
+
+
+@pytest.mark.parametrize("backward", [False, True])
+def test_a_call_uses_only_the_groups_that_it_needs(backward):
+    kernel = variant(hidden=20, schedule="paired", cores=1, halves=2, groups=3, rows=2, backward=backward)
+    for batch, groups in ((7, 1), (13, 2), (23, 3)):
+        assert make_plan(kernel, batch).sharing.fastest(3, batch).groups == groups
+        assert_right(kernel, steps=3, batch=batch)
