@@ -1,4 +1,4 @@
-"""The launch beside torch_npu's queue, streams and allocator. tests/ops/test_npu_launch.py has the sources of these.
+"""The launch beside torch_npu's queue, streams and allocator. test_calls.py links to the reports behind these.
 
 Leave ASCEND_LAUNCH_BLOCKING unset: it turns off the queue whose faults they look for.
 """
@@ -25,10 +25,10 @@ def x(device):
     return torch.randn(4, 4, 256, dtype=torch.float16).to(device)
 
 
-def test_a_launch_does_not_overtake_queued_operators(module, x):
-    def rounds(wait):
+def test_a_launch_does_not_overtake_queued_operators(module, x, rounds):
+    def outputs(wait):
         given, results = x.clone(), []
-        for index in range(200):
+        for index in rounds(200):
             for _ in range(50):
                 given += (-1) ** index / 64
             wait()
@@ -36,28 +36,28 @@ def test_a_launch_does_not_overtake_queued_operators(module, x):
             wait()
         return results
 
-    assert_identical(rounds(lambda: None), rounds(torch.npu.synchronize))
+    assert_identical(outputs(lambda: None), outputs(torch.npu.synchronize))
 
 
-def test_calls_on_a_side_stream_are_ordered_there_and_memory_stays_flat(module, x):
+def test_calls_on_a_side_stream_are_ordered_there_and_memory_stays_flat(module, x, rounds):
     expected, side, used = module(x), torch.npu.Stream(), set()
     side.wait_stream(torch.npu.current_stream())
     with torch.npu.stream(side):
-        for _ in range(1000):
+        for _ in rounds(1000):
             outputs = module(x.clone())
             used.add(torch.npu.memory_allocated())
         assert_identical(outputs, expected)
     assert len(used) == 1
 
 
-def test_a_workspace_may_be_reused_as_soon_as_the_call_returns(module, x):
+def test_a_workspace_may_be_reused_as_soon_as_the_call_returns(module, x, rounds):
     torch.npu.reset_peak_memory_stats()
     expected, results = module(x), []
     workspace_bytes = torch.npu.max_memory_allocated() - torch.npu.memory_allocated()
-    for _ in range(200):
+    for _ in rounds(200):
         results.append(module(x))
         x.new_empty(workspace_bytes // x.itemsize).fill_(torch.nan)
-    assert_identical(results, [expected] * 200)
+    assert_identical(results, [expected] * len(results))
 
 
 def test_the_device_is_that_of_the_tensors_and_not_the_current_one(module, x):

@@ -32,13 +32,13 @@ def test_cann_bench(device, case):
 @pytest.mark.parametrize("is_packed", [False, True], ids=["fixed", "packed"])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
 @pytest.mark.parametrize(("schedule", "hidden"), [("vector", 20), ("spread", 200), ("paired", 100), ("split", 300)])
-def test_outputs_and_gradients_are_accurate_and_repeat_bit_for_bit(device, schedule, hidden, dtype, is_packed):
+def test_outputs_and_gradients_are_accurate_and_repeat_bit_for_bit(device, schedule, hidden, dtype, is_packed, rounds):
     config = GRUConfig(hidden=hidden, input=37, layers=2, direction="bidirectional", tiling={"schedule": schedule})
     module = GRU(37, hidden, 2, bidirectional=True, dtype=dtype, config=config).to(device)
     x = packed([3, 9, 1, 9, 4], 37, dtype) if is_packed else torch.randn(9, 5, 37, dtype=dtype)
     assert_trains_like_stock(module, x, state_for(module, 5))
     first = trained_once(module, x)
-    for _ in range(20):  # a missing flag shows as a result that varies
+    for _ in rounds(20):  # a missing flag shows as a result that varies
         assert_identical(trained_once(module, x), first)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.doubles.cann import fake_cann  # noqa: F401
+from tests.standin import chip_variables
 
 ROOT = Path(__file__).parents[2]
 
@@ -13,8 +14,13 @@ ROOT = Path(__file__).parents[2]
 class Site:
     """Packages that hide the real ones, from this process's search path and from its children's."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, monkeypatch):
+        self.folder, self._monkeypatch = folder, monkeypatch
+
+    def plug_in(self, soc, settings=None):
+        """The chip that the children of a process on the stand-in will find."""
+        for name, value in chip_variables(soc, settings=settings).items():
+            self._monkeypatch.setenv(name, value)
 
     def install(self, name, version, source):
         (self.folder / f"{name}.py").write_text(source)
@@ -27,7 +33,7 @@ class Site:
         result = subprocess.run(
             [sys.executable, "-m", "gru_codegen", "doctor", *flags],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", str(ROOT))])},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
@@ -42,4 +48,4 @@ def site(tmp_path, monkeypatch):
     folder = tmp_path / "我的 site"
     folder.mkdir()
     monkeypatch.syspath_prepend(folder)
-    return Site(folder)
+    return Site(folder, monkeypatch)

@@ -1,4 +1,4 @@
-"""The self-test's probes against the doubles, and the way from their constants to the planner."""
+"""The self-test's probes on the stand-in for CANN, and the way from their constants to the planner."""
 
 import json
 import os
@@ -7,14 +7,13 @@ import subprocess
 import sys
 
 import pytest
-import torch
 
 from gru_codegen.chip.measured import MEASURABLE, read_measured, save_measured
 from gru_codegen.doctor import probe_trial
 from gru_codegen.doctor.child import Outcome
 from gru_codegen.doctor.probes import ON_DEVICE, PROBES, probes_named, verdict
 from gru_codegen.errors import ConfigError
-from tests.doubles.ticking import ticking_npu
+from tests.standin.control import timed
 
 SOC = "Ascend910B4"
 # A device that is not as the model assumes.
@@ -27,11 +26,11 @@ def finding_of(name, known=()):
     return verdict(probes_named([name])[-1], Outcome(facts, None, ""))
 
 
-@pytest.mark.usefixtures("fake_cann")
-def test_the_probes_find_the_constants_of_a_device(monkeypatch):
+@pytest.mark.npu
+def test_the_probes_find_the_constants_of_a_device(runtime, monkeypatch):
     monkeypatch.setattr(probe_trial, "_DEVICE_ROUNDS", (10, 30))
     known = {}
-    with ticking_npu(monkeypatch, SOC, constants=TRUTH):
+    with runtime.timed(TRUTH):
         for probe in PROBES:
             finding = finding_of(probe.name, known)
             known |= finding.constants
@@ -40,21 +39,20 @@ def test_the_probes_find_the_constants_of_a_device(monkeypatch):
     assert tuple(known) == MEASURABLE
 
 
-@pytest.mark.usefixtures("fake_cann")
+@pytest.mark.npu
 @pytest.mark.parametrize(
     ("name", "status", "text"),
     [
         ("barrier", "note", "more rounds took no longer"),
         ("exp", "note", r"measured \d\d+\.\d+ units in the last place \(simulated 0\."),
         ("div", "note", r"measured \d\d+\.\d+ units in the last place \(simulated 0\."),
-        ("shared-block", "FAIL", "lost 1 of 20480"),
+        ("shared-block", "FAIL", "lost 1 of 24576"),
         ("nan", "note", "gave another result"),
     ],
 )
-def test_a_device_that_spoils_one_value_is_found_out(monkeypatch, name, status, text):
+def test_a_device_that_spoils_one_value_is_found_out(runtime, monkeypatch, name, status, text):
     monkeypatch.setattr(probe_trial, "_DEVICE_ROUNDS", (2, 4))
-    with ticking_npu(monkeypatch, SOC, faulty=True) as device:
-        device.spoiled = -1
+    with runtime.spoiling():
         finding = finding_of(name)
     assert (finding.status, finding.constants) == (status, {})
     assert re.search(text, finding.text), finding
@@ -75,10 +73,10 @@ def emit(folder, timing):
     return subprocess.run(command, env=os.environ | {"GRU_CODEGEN_TIMING": str(timing)}, capture_output=True, text=True)
 
 
-@pytest.mark.usefixtures("fake_cann")
+@pytest.mark.npu
+@pytest.mark.usefixtures("runtime")
 def test_saved_constants_steer_the_planner(site, tmp_path):
-    source = f"from tests.doubles.ticking import install\ninstall({SOC!r}, constants={{'barrier_ns': 90000}})\n"
-    site.install("torch_npu", torch.__version__.split("+")[0], source)
+    site.plug_in(SOC, timed({"barrier_ns": 90000}, SOC))
     printed = site.doctor("--self-test", "--probe", "barrier", "--save-timing", "timing.json", status=0)
     assert "GRU_CODEGEN_TIMING" in printed
     assert read_measured(site.folder / "timing.json") == pytest.approx({"barrier_ns": 90000}, abs=2)

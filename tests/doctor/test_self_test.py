@@ -1,26 +1,21 @@
-"""`doctor --self-test` against the doubles of CANN and torch_npu."""
+"""`doctor --self-test` on the stand-in for CANN."""
 
 import math
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import product
 
 import pytest
-import torch
 
 from gru_codegen.chip.socs import SOCS
 from gru_codegen.doctor import trial
 from gru_codegen.doctor.child import Outcome
 from gru_codegen.doctor.self_test import cases, run_case, verdict
 from gru_codegen.plan import SCHEDULES, make_plan
-from tests.doubles.ticking import LAUNCH_MS, ticking_npu
+from tests.standin.control import LAUNCH_US, SPOILING
 
 GOOD = {"variant": "gru", "errors": {"y": 0.5}, "repeats": True, "measured_us": 9.0, "modelled_us": 8.0}
-
-
-def plug_in(site, *, faulty):
-    source = f"from tests.doubles.ticking import install\ninstall('Ascend910B4', {faulty=})\n"
-    site.install("torch_npu", torch.__version__.split("+")[0], source)
 
 
 def test_the_cases_cover_each_schedule_and_dtype_and_fit_each_core_count():
@@ -36,20 +31,22 @@ def test_the_cases_cover_each_schedule_and_dtype_and_fit_each_core_count():
         assert (plan.team.slices == 1) == one_block, case.title
 
 
-def test_a_good_device_passes_and_a_faulty_one_fails(site, fake_cann):
-    plug_in(site, faulty=False)
+@pytest.mark.npu
+@pytest.mark.usefixtures("runtime")
+def test_a_good_device_passes_and_a_faulty_one_fails(site):
+    site.plug_in("Ascend910B4")
     printed = site.doctor("--self-test", "--schedule", "vector", "--dtype", "half", "--report", "报告 1.txt", status=0)
     assert "npu:0 is an Ascend910B4, with 20 cube cores" in printed
     times = re.search(r"measured (\S+) us \(modelled (\S+) us\); stock nn.GRU (\S+) us", printed)
     measured, modelled, stock = map(float, times.groups())
-    assert measured == 1000 * LAUNCH_MS
+    assert measured == LAUNCH_US
     assert modelled > 0
     assert stock not in (0, measured)
     report = (site.folder / "报告 1.txt").read_text(encoding="utf-8")
     assert printed.removesuffix("Wrote 报告 1.txt\n") in report
     assert "y, device against simulator: 0.000" in report
 
-    plug_in(site, faulty=True)
+    site.plug_in("Ascend910B4", SPOILING)
     finding = run_case(next(cases("vector", "fp16")), 600)
     assert finding.status == "FAIL"
     assert [line.split(":")[0] for line in finding.text.splitlines()] == [
@@ -59,10 +56,11 @@ def test_a_good_device_passes_and_a_faulty_one_fails(site, fake_cann):
     ]
 
 
+@pytest.mark.npu
 @pytest.mark.parametrize("faulty", [False, True])
-def test_a_backward_kernel_is_judged_by_its_gradients(fake_cann, monkeypatch, faulty):
+def test_a_backward_kernel_is_judged_by_its_gradients(runtime, faulty):
     (case,), facts = (case for case in cases("spread", "fp16") if "backward" in case.features), {}
-    with ticking_npu(monkeypatch, "Ascend910B4", faulty):
+    with runtime.spoiling() if faulty else nullcontext():
         trial.main(lambda **told: facts.update(told), case.config.model_dump(), case.features, 4, 2)
     finding = verdict(case, Outcome(facts, None, ""))
     assert finding.status == ("FAIL" if faulty else "ok")

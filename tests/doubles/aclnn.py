@@ -13,9 +13,10 @@ import torch
 from gru_codegen.chip.socs import DEFAULT_SOC, SOCS
 from gru_codegen.simulator import INCLUDE_DIR, Session
 from gru_codegen.spec.fused_gru import ATTRIBUTES, INPUTS, LISTS
+from tests.doubles.vendor import acl_headers
 
 DOUBLES = Path(__file__).parent
-INCLUDES = [f"-I{folder}" for folder in (DOUBLES / "cann_op", DOUBLES, INCLUDE_DIR)]
+INCLUDES = [f"-I{folder}" for folder in (DOUBLES / "cann_op", DOUBLES.parent / "standin/include", INCLUDE_DIR)]
 DTYPES = {torch.float32: 0, torch.float16: 1, torch.int32: 3, torch.int64: 9, torch.bfloat16: 27}
 SYSTEM_WORKSPACE = 16 << 20
 
@@ -30,7 +31,7 @@ class Refused(Exception):
 
 def build(project, *, kernels=True):
     """As CANN does: the host files as C++11, and the kernel file once for each combination of dtypes."""
-    flags = ["g++", "-fPIC", "-Wall", "-Wextra", "-Werror", f"-I{project}", *INCLUDES]
+    flags = ["g++", "-fPIC", "-Wall", "-Wextra", "-Werror", f"-I{project}", *INCLUDES, f"-I{acl_headers()}"]
     (project / "host.cpp").write_text("".join(f'#include "{each}"\n' for each in project.glob("op_host/*.cpp")))
     units = {"host.o": ["-std=c++11", "host.cpp"], "executor.o": ["-std=c++17", DOUBLES / "cann_op/executor.cpp"]}
     pairs = re.findall(r"X == (\w+) && ORIG_DTYPE_HN == (\w+)", (project / "op_kernel/fused_gru.cpp").read_text())
@@ -45,7 +46,7 @@ def build(project, *, kernels=True):
 
 
 class Operator:
-    """A call is given by the operator's input and attribute names. The chip has FAKE_ACL_CORES cores."""
+    """A call is given by the operator's input and attribute names. The chip has STANDIN_CORES cores."""
 
     def __init__(self, path):
         self.path, self._library = path, ctypes.CDLL(str(path))
@@ -72,7 +73,7 @@ class Operator:
         tiled = self.tile(outputs, **call)
         memory = torch.empty(tiled.workspace + 512, dtype=torch.uint8)
         workspace = memory.data_ptr() + -memory.data_ptr() % 512
-        with Session(SOCS[DEFAULT_SOC], cores=int(os.environ["FAKE_ACL_CORES"])) as session:
+        with Session(SOCS[DEFAULT_SOC], cores=int(os.environ["STANDIN_CORES"])) as session:
             for name in INPUTS:
                 for tensor in call.get(name, []) if name in LISTS else [call.get(name)]:
                     if tensor is not None:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from .vendor import acl_headers
+
 _DOUBLES = Path(__file__).parent
 SIMULATOR_INCLUDE = _DOUBLES.parents[1] / "gru_codegen/simulator/include"
 
@@ -26,6 +28,7 @@ class FakeCann:
         self.bisheng.parent.mkdir(parents=True)
         for folder in ("bin", "include", "lib64"):
             (home / folder).mkdir()
+        (home / "include/acl").symlink_to(acl_headers() / "acl")
         program = [sys.executable, _DOUBLES / "bisheng.py"]
         tools = [shutil.which("g++"), str(SIMULATOR_INCLUDE)]
         self.bisheng.write_text(

@@ -1,4 +1,4 @@
-"""The CMake project, built and run on the simulator: directly, and through doubles of bisheng and AscendCL."""
+"""The CMake project, built and run on the simulator: directly, and through our stand-in for CANN."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from gru_codegen import GRUConfig, simulator
+from gru_codegen import GRUConfig
 from gru_codegen.config import variant_of
 from gru_codegen.emit.abi import Status
 from gru_codegen.emit.render import render
@@ -18,6 +18,8 @@ from gru_codegen.spec.variant import Features
 from gru_codegen.weights import read_gru
 from tests.doubles.cann import FakeCann
 from tests.export.tools import AWKWARD_NAME, ROOT, SCRIPTS, export, run
+from tests.standin import chip_variables, install_runtime
+from tests.standin.control import REFUSING, SPOILING
 
 HERE = Path(__file__).parent
 CMAKE = SCRIPTS / "cmake"
@@ -55,15 +57,6 @@ def trained(path, *sizes, **options):
     torch.manual_seed(0)
     torch.save(nn.GRU(*sizes, **options).state_dict(), path)
     return read_gru(path)
-
-
-def toolkit_with_acl(home):
-    toolkit = FakeCann(home)
-    shutil.copytree(HERE.parent / "doubles/acl", home / "include/acl")
-    sources = (HERE / "fake_acl.cpp", simulator.build_runtime())
-    flags = ("-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", f"-I{simulator.INCLUDE_DIR}")
-    run("g++", *flags, f"-I{home}/include", *sources, "-o", home / "lib64/libascendcl.so")
-    return toolkit
 
 
 @pytest.fixture
@@ -156,7 +149,8 @@ def test_exports_that_cannot_share_a_project_are_refused(tmp_path, monkeypatch, 
 
 
 def test_the_npu_target_builds_with_the_named_toolkit_and_runs_on_its_device(tmp_path):
-    folder, toolkit = tmp_path / AWKWARD_NAME, toolkit_with_acl(tmp_path / "昇腾 cann's")
+    folder, toolkit = tmp_path / AWKWARD_NAME, FakeCann(tmp_path / "昇腾 cann's")
+    install_runtime(toolkit.home / "lib64")
     write_export(c_project(WITH_EXTRAS, "net", trained(tmp_path / "net.pt", 7, 40, bias=False)), folder)
     configure = (CMAKE, "-S", ".", "-B", "build", "-DCMAKE_BUILD_TYPE=None")
     flags = "-DGRU_NPU_FLAGS=-DASCENDC_DEBUG '-DNOTE=two words'"
@@ -167,12 +161,14 @@ def test_the_npu_target_builds_with_the_named_toolkit_and_runs_on_its_device(tmp
     assert {"-DASCENDC_DEBUG", "-DNOTE=two words", "-Wl,-Bsymbolic"} < set(call["arguments"])
     assert call["ASCEND_HOME_PATH"] == str(toolkit.home)
     example = folder / "build/net_example"
-    printed = run(example, 6, 200, FAKE_ACL_CORES=20)
+    printed = run(example, 6, 200, **chip_variables(cores=20))
     checked = re.findall(r"^(?!Against)\w+", printed, re.MULTILINE)
     assert checked == ["y", "hn", "y", "hn", "gate_r", "gate_z", "gate_n", "gate_n_h", "PASS"]
-    assert "returned 6: CANN error 107002: EE1001" in run(example, status=1, FAKE_ACL_CORES=20, FAKE_CANN_REFUSE=1)
-    assert run(example, status=1, FAKE_ACL_CORES=20, FAKE_ACL_FLIP=1).endswith("FAIL\n")
-    assert "aclrtSetDevice returned 1. there is no such device" in run(example, status=1, FAKE_ACL_CORES=0)
+    assert "returned 6: CANN error 107002: EE1001" in run(example, status=1, **chip_variables(settings=REFUSING))
+    assert run(example, status=1, **chip_variables(settings=SPOILING)).endswith("FAIL\n")
+    assert "aclrtSetDevice returned 107001. there is no such device" in run(
+        example, status=1, **chip_variables(cores=0)
+    )
 
     refusal = run(*configure, f"-DASCEND_HOME_PATH={tmp_path}", cwd=folder, status=1)
     assert "is not a CANN toolkit" in " ".join(refusal.split())

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from gru_codegen import GRUConfig, save_config, simulator
+from gru_codegen import GRUConfig, save_config
 from gru_codegen.config import parse_config, variant_of
 from gru_codegen.device.dtypes import TORCH_DTYPES
 from gru_codegen.emit.render import render
@@ -19,7 +19,10 @@ from gru_codegen.spec.variant import Features
 from gru_codegen.verify.accuracy import judge_exact
 from tests.doubles import aclnn
 from tests.doubles.aclnn import Described, Refused
-from tests.export.tools import ROOT, export, run
+from tests.doubles.vendor import acl_headers
+from tests.export.tools import export, run
+from tests.standin import chip_variables, install_runtime
+from tests.standin.control import SPOILING
 
 BATCH, STEPS = 5, 6
 CONFIGS = {
@@ -38,7 +41,7 @@ SPANNING = [
 
 @pytest.fixture(autouse=True)
 def cores(monkeypatch):
-    monkeypatch.setenv("FAKE_ACL_CORES", "20")
+    monkeypatch.setenv("STANDIN_CORES", "20")
 
 
 @pytest.fixture(scope="module")
@@ -109,11 +112,11 @@ def test_each_row_ends_at_its_length(operator, name):
 
 def test_the_example_passes_and_can_fail(project, operator):
     program = project / "example/program"
-    sources = [*project.glob("example/*.cpp"), ROOT / "tests/export/fake_acl.cpp"]
-    libraries = [operator.path, simulator.build_runtime()]
-    run("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", *aclnn.INCLUDES, *sources, *libraries, "-o", program)
-    assert run(program).endswith("PASS\n")
-    assert run(program, status=1, FAKE_ACL_FLIP=1).endswith("FAIL\n")
+    flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", *aclnn.INCLUDES, f"-I{acl_headers()}"]
+    run("g++", *flags, *project.glob("example/*.cpp"), operator.path, install_runtime(project), "-o", program)
+    assert run(program, LD_LIBRARY_PATH=project, **chip_variables(cores=20)).endswith("PASS\n")
+    spoiled = chip_variables(cores=20, settings=SPOILING)
+    assert run(program, status=1, LD_LIBRARY_PATH=project, **spoiled).endswith("FAIL\n")
 
 
 def test_an_edited_kernel_is_exported_as_it_is():
@@ -187,7 +190,7 @@ def test_tiling_refuses_any_other_call_by_name(operator, capfd, change, cause):
 
 
 def test_too_few_cores_are_refused(operator, capfd, monkeypatch):
-    monkeypatch.setenv("FAKE_ACL_CORES", "3")
+    monkeypatch.setenv("STANDIN_CORES", "3")
     with pytest.raises(Refused):
         operator.tile(**call_of(CONFIGS["wide"]))
     assert "needs 4 cube cores, and there are 3. Export it again with --cores 3" in capfd.readouterr().err
@@ -197,7 +200,7 @@ def test_too_few_cores_are_refused(operator, capfd, monkeypatch):
 @pytest.mark.parametrize("with_lengths", [False, True])
 @pytest.mark.parametrize("variant", SPANNING, ids=lambda variant: variant.name)
 def test_each_batch_and_chip_gets_the_planners_kernel(spanning, monkeypatch, variant, with_lengths, chip_cores):
-    monkeypatch.setenv("FAKE_ACL_CORES", str(chip_cores))
+    monkeypatch.setenv("STANDIN_CORES", str(chip_cores))
     variant = replace(variant, features=replace(variant.features, lengths=with_lengths))
     for batch in sorted({edge or 5000 for size in BATCH_CLASSES for edge in batch_range(variant, size)}):
         call = call_of(variant.config, batch, "meta") | {"fp32_state": variant.features.fp32_state}

@@ -10,13 +10,9 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from gru_codegen import simulator
-from gru_codegen.device import npu
 from gru_codegen.device.dtypes import DTYPE_NAMES
 from gru_codegen.export import submission
-from gru_codegen.simulator.runtime import load_runtime
 from gru_codegen.verify.accuracy import judge_exact
-from tests.doubles.cann import FakeCann
-from tests.doubles.npu import FakeNpu
 from tests.export.tools import AWKWARD_NAME, contents, export, run
 
 HARNESS = Path(__file__).with_name("harness.py")
@@ -101,23 +97,17 @@ def test_the_wheel_stands_alone_and_keeps_the_rules(site, tmp_path):
         assert_right(found["results"][name], *case)
 
 
-def test_device_tensors_get_one_launch_and_no_operator(site, tmp_path, monkeypatch):
-    toolkit = FakeCann(tmp_path / "cann")
-    monkeypatch.setenv("ASCEND_HOME_PATH", str(toolkit.home))
+@pytest.mark.npu
+def test_device_tensors_get_one_launch_and_no_operator(site, runtime, monkeypatch):
     monkeypatch.syspath_prepend(site)
+    monkeypatch.delenv("GRU_CODEGEN_CACHE_DIR")
     case = (torch.nn.GRU(3, 7).bfloat16(), torch.randn(2, 3, 3).bfloat16(), None)
-    with FakeNpu().installed(monkeypatch) as device, monkeypatch.context() as own_cache:
-        device.soc = "Ascend910B4"
-        for name in ("device_of", "empty"):
-            monkeypatch.setattr(f"cann_bench._codegen.device.npu.{name}", getattr(npu, name))
-        load_runtime()  # the double's, from the shared cache
-        own_cache.delenv("GRU_CODEGEN_CACHE_DIR")
-        with device.unwatched():
-            arguments = tree_map_only(torch.Tensor, device.tensor, call_of(*case))
-        results = [device.cpu(each) for each in import_module("cann_bench").gru(**arguments)]
-    assert [kind for kind in device.kinds() if kind in ("op", "format_cast", "launch")] == ["launch"]
-    assert len(list(site.glob("cann_bench/kernels/*/library.so"))) == len(toolkit.calls) == 1
-    assert_right(results, *case)
+    arguments = tree_map_only(torch.Tensor, lambda tensor: tensor.npu(), call_of(*case))
+    with runtime.recorded() as calls:
+        results = import_module("cann_bench").gru(**arguments)
+    assert [call.name for call in calls] == ["kernel"]
+    assert len(list(site.glob("cann_bench/kernels/gru_bf16*/library.so"))) == 1
+    assert_right([each.cpu() for each in results], *case)
 
 
 def test_every_import_is_in_the_submission_or_the_benchmarks_image():

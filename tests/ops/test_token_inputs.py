@@ -103,23 +103,6 @@ def test_the_function_and_input_with_no_batch_take_them_too():
     assert_accurate(module(x[:, 1], h0[:, 1], **one_row), (y[:, 1].double(), hn[:, 1].double()))
 
 
-@pytest.mark.usefixtures("fake_cann")
-def test_on_a_device_training_is_one_launch_each_way_with_no_other_operator_and_no_wait(fake_npu):
-    def step(x, h0, grad_y, **keywords):
-        leaves = [x.requires_grad_(), h0.requires_grad_(), keywords["attention"].requires_grad_()]
-        y, hn = module(x, h0, **keywords)
-        return [y, hn, *torch.autograd.grad(y, [*leaves, *module.parameters()], grad_y)]
-
-    module = plain()
-    x, h0, keywords = call_of(module, [3, 0, STEPS])
-    given = {"x": x, "h0": h0, "grad_y": torch.randn(STEPS, 3, module.hidden_size), **keywords}
-    expected = step(**given)
-    fake_npu.module(module)
-    results = step(**{name: fake_npu.tensor(each) for name, each in given.items()})
-    assert [kind for kind in fake_npu.kinds() if kind not in ("set_device", "empty")] == ["drain", "launch"] * 2
-    assert_identical(list(map(fake_npu.cpu, results)), expected)
-
-
 def test_they_compile_once_for_every_length_and_batch():
     module = plain()
     fast = torch.compile(module, fullgraph=True, backend="aot_eager", dynamic=True)
@@ -147,21 +130,6 @@ def test_vmap_folds_them_into_the_batch():
 
     slices = [run({name: each[index] for name, each in mapped.items()}) for index in range(2)]
     assert_accurate(vmap(run)(mapped), [torch.stack(each).double() for each in zip(*slices, strict=True)])
-
-
-@pytest.mark.usefixtures("fake_cann")
-def test_on_a_device_lengths_are_clamped_unread_and_may_also_come_from_the_cpu(fake_npu):
-    module = plain().requires_grad_(False)
-    x, _, _ = call_of(module, [STEPS, 0, 2])
-    lengths = torch.tensor([STEPS, 0, 2])
-    expected = module(x, lengths=lengths)
-    module, x = fake_npu.module(module), fake_npu.tensor(x)
-    outputs = module(x, lengths=fake_npu.tensor(torch.tensor([2**40, -7, 2])))
-    assert fake_npu.kinds() == ["set_device", "empty", "empty", "empty", "drain", "launch", "set_device"]
-    for each in (outputs, module(x, lengths=lengths)):
-        assert_identical(tuple(map(fake_npu.cpu, each)), expected)
-    with refused(ValueError, "lengths must be on npu:0, like input, or on the CPU, got npu:1"):
-        module(x, lengths=fake_npu.tensor(lengths, 1))
 
 
 def test_lengths_edited_in_place_are_checked_again():

@@ -6,6 +6,6 @@ docs/internals/launch.md says what it models.
 """
 
 from .control import Call, Runtime
-from .installation import environment
+from .installation import chip_variables, environment, install_runtime
 
-__all__ = ["Call", "Runtime", "environment"]
+__all__ = ["Call", "Runtime", "chip_variables", "environment", "install_runtime"]

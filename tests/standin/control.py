@@ -10,6 +10,16 @@ from gru_codegen.chip.timing import constant_values
 
 # What the device's clock charges, on top of any modelled time.
 LAUNCH_US, OPERATOR_US = 250, 1
+# The runtime refuses kernels. torch_npu's queue does not recover from that.
+REFUSING = {"refuse": 1}
+# The first two bytes of each kernel's first output come out wrong, and differently each time.
+SPOILING = {"spoil": 1}
+_SWITCHES = {"log", "discard", "refuse", "spoil", "timing"}
+
+
+def timed(constants, soc):
+    """The settings under which a kernel also takes the time that the timing model gives with these constants."""
+    return constant_values(constants) | {"clock_mhz": SOCS[soc].clock_mhz, "timing": 1}
 
 
 class Call(NamedTuple):
@@ -34,7 +44,8 @@ class Runtime:
     def recorded(self):
         """Gives a list, which holds each `Call` of the block once the block has ended."""
         calls = []
-        with self._set("log"):
+        self._library.standinTakeLog()
+        with self._set({"log": 1}):
             yield calls
         for line in self._library.standinTakeLog().decode().splitlines():
             name, stream, blocks = line.split()
@@ -56,35 +67,28 @@ class Runtime:
 
     def discarding(self):
         """Work is accepted and never done, for measuring the host alone."""
-        return self._set("discard")
+        return self._set({"discard": 1})
 
     def refusing(self):
-        """The runtime refuses kernels. torch_npu's queue does not recover from that."""
-        return self._set("refuse")
+        return self._set(REFUSING)
 
-    def spoiling(self, output):
-        """Each kernel's first two bytes of that output come out wrong, and differently each time."""
-        return self._set("spoil", output + 1)
+    def spoiling(self):
+        return self._set(SPOILING)
 
-    @contextmanager
     def timed(self, constants):
-        """A kernel also takes the time that the timing model gives with these constants."""
-        for name, value in (
-            constant_values(constants) | {"clock_mhz": SOCS[os.environ["STANDIN_SOC"]].clock_mhz}
-        ).items():
-            self._library.standinSet(name.encode(), value)
-        with self._set("timing"):
-            yield
+        return self._set(timed(constants, os.environ["STANDIN_SOC"]))
 
     @contextmanager
-    def _set(self, name, value=1):
+    def _set(self, settings):
         _submit_queued()
-        self._library.standinSet(name.encode(), value)
+        for name, value in settings.items():
+            self._library.standinSet(name.encode(), value)
         try:
             yield
             _submit_queued()
         finally:
-            self._library.standinSet(name.encode(), 0)
+            for name in settings.keys() & _SWITCHES:
+                self._library.standinSet(name.encode(), 0)
 
 
 def _submit_queued():

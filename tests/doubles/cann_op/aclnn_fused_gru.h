@@ -7,8 +7,6 @@ using aclnnStatus = int32_t;
 struct aclTensor;
 struct aclTensorList;
 struct aclOpExecutor;
-enum aclDataType { ACL_FLOAT = 0, ACL_FLOAT16 = 1, ACL_INT64 = 9, ACL_BF16 = 27 };
-enum aclFormat { ACL_FORMAT_ND = 2 };
 
 extern "C" {
 aclTensor* aclCreateTensor(const int64_t* dims, uint64_t rank, aclDataType dtype, const int64_t* strides,

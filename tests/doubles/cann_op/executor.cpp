@@ -1,10 +1,17 @@
 // CANN's part of an aclnn call: it holds the call to the definition, runs the tiling, and launches the wrapper.
-// FAKE_ACL_CORES is the size of the chip.
+// STANDIN_CORES is the size of the chip.
 #include <cstdlib>
+#include <memory>
 
 #include "aclnn_fused_gru.h"
 #include "register/op_def_registry.h"
+#include "standin.h"
 #include "wrapper.h"
+
+// Linked only into a program. The Python tests pass a simulator session as the stream.
+namespace standin {
+[[gnu::weak]] decltype(SubmitKernel) SubmitKernel;
+}
 
 struct aclTensor : gert::FakeTensor {};
 
@@ -104,7 +111,7 @@ aclnnStatus aclnnFusedGruGetWorkspaceSize(const aclTensor* x, const aclTensorLis
     }
     gert::TilingContext context;
     static_cast<gert::FakeNode&>(context) = node;
-    context.platform.cubeCores = std::atoi(std::getenv("FAKE_ACL_CORES"));
+    context.platform.cubeCores = std::atoi(std::getenv("STANDIN_CORES"));
     if (definition.core.tiling(&context) != ge::GRAPH_SUCCESS) {
         return kTilingFailed;
     }
@@ -121,19 +128,29 @@ aclnnStatus aclnnFusedGru(void* workspace, uint64_t workspaceSize, aclOpExecutor
     }
     fake_cann::KernelCall call{
         {}, static_cast<uint8_t*>(workspace), context.key, static_cast<uint32_t>(context.blocks), context.data};
-    std::vector<std::vector<void*>> addresses(context.inputs.size());
+    const auto lists = std::make_shared<std::vector<std::vector<void*>>>(context.inputs.size());
+    std::vector<standin::Tensor> tensors;
     for (size_t index = 0; index < context.inputs.size(); ++index) {
+        std::vector<void*>& addresses = (*lists)[index];
         for (const gert::FakeTensor* tensor : context.inputs[index]) {
-            addresses[index].push_back(tensor->address);
+            addresses.push_back(tensor->address);
+            tensors.push_back({static_cast<uint8_t*>(tensor->address), true});
         }
         const bool isList = ops::Registered().inputs[index].option == ops::DYNAMIC;
-        void* argument = addresses[index].empty() ? nullptr : isList ? addresses[index].data() : addresses[index][0];
+        void* argument = addresses.empty() ? nullptr : isList ? addresses.data() : addresses[0];
         call.tensors.push_back(static_cast<uint8_t*>(argument));
     }
     for (const gert::FakeTensor* tensor : context.outputs) {
         call.tensors.push_back(static_cast<uint8_t*>(tensor->address));
+        tensors.push_back({call.tensors.back(), false});
     }
-    fake_cann::Wrappers().at({context.inputs[0][0]->dtype, context.outputs[1]->dtype})(call, stream);
+    tensors.push_back({call.workspace, false});
+    const auto wrapper = fake_cann::Wrappers().at({context.inputs[0][0]->dtype, context.outputs[1]->dtype});
+    const auto run = [wrapper, call, lists](void* session) { wrapper(call, session); };
+    if (standin::SubmitKernel != nullptr) {
+        return standin::SubmitKernel(stream, call.blocks, tensors, run);
+    }
+    run(stream);
     return ACL_SUCCESS;
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "fake_runtime.h"
+#include "ascend_sim.h"
 #include "system_workspace.h"
 
 #define DT_FLOAT 0
@@ -31,7 +31,7 @@ namespace {
 void Wrap(const fake_cann::KernelCall& call, void* stream) {
     current = &call;
     const std::vector<uint8_t*>& t = call.tensors;
-    fake_cann::Launch(stream, call.blocks, [&] {
+    ascend_sim::Launch(stream, call.blocks, ascend_sim::KernelKind::kMix, [&] {
         if ASCEND_IS_AIC {
             matmul::clearWorkspace();
         }

@@ -20,7 +20,7 @@ struct Kernel {
     int device;
     uint32_t cores;
     bool isTimed;
-    int spoiledOutput;  // or -1
+    bool isSpoiled;
     std::vector<Tensor> tensors;
     std::function<void(void*)> run;
 };
@@ -55,15 +55,6 @@ void AddTensors(void* session, const Kernel& kernel) {
     }
 }
 
-void Spoil(const Kernel& kernel, uint64_t launches) {
-    int output = 0;
-    for (const Tensor& tensor : kernel.tensors) {
-        if (!tensor.isInput && tensor.address != nullptr && output++ == kernel.spoiledOutput) {
-            std::memset(tensor.address, 0x41 + launches % 16, 2);
-        }
-    }
-}
-
 void Run(const Kernel& kernel) {
     static uint64_t launches = 0;
     AscendSimOptions options = SIMULATOR(default_options)();
@@ -88,7 +79,10 @@ void Run(const Kernel& kernel) {
         constexpr char kKey[] = "\"timing\":{\"ns\":";
         Shared().clockUs += std::atof(std::strstr(SIMULATOR(report)(session.get()), kKey) + std::strlen(kKey)) / 1000;
     }
-    Spoil(kernel, launches);
+    if (kernel.isSpoiled) {
+        const auto isOutput = [](const Tensor& tensor) { return !tensor.isInput && tensor.address != nullptr; };
+        std::memset(*std::find_if(kernel.tensors.begin(), kernel.tensors.end(), isOutput), 0x41 + launches % 16, 2);
+    }
 }
 
 }  // namespace
@@ -106,8 +100,8 @@ int SubmitKernel(void* handle, uint32_t blocks, std::vector<Tensor> tensors, std
     Log("kernel", handle, blocks);
     const uint32_t cores = std::min(Cores(currentDevice, stream, ACL_RT_DEV_RES_CUBE_CORE),
                                     Cores(currentDevice, stream, ACL_RT_DEV_RES_VECTOR_CORE) / 2);
-    const int spoiledOutput = static_cast<int>(Setting("spoil")) - 1;
-    Kernel kernel{currentDevice, cores, Setting("timing") != 0, spoiledOutput, std::move(tensors), std::move(run)};
+    Kernel kernel{currentDevice,      cores,         Setting("timing") != 0, Setting("spoil") != 0,
+                  std::move(tensors), std::move(run)};
     return Enqueue(handle, [kernel = std::move(kernel)] { Run(kernel); });
 }
 

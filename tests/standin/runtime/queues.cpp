@@ -1,5 +1,7 @@
 // Streams, and when their work is done.
 #include <algorithm>
+#include <cstdlib>
+#include <sstream>
 #include <thread>
 
 #include "state.h"
@@ -10,7 +12,14 @@ constexpr double kOperatorUs = 1;
 
 // Never destroyed: torch_npu's threads outlive static destructors.
 State& Shared() {
-    static State& state = *new State;
+    static State& state = *[] {
+        State* fresh = new State;
+        std::istringstream settings(std::getenv("STANDIN_SETTINGS"));
+        for (std::string name; settings >> name;) {
+            settings >> fresh->settings[name];
+        }
+        return fresh;
+    }();
     return state;
 }
 

@@ -1,2 +1,0 @@
-from tests.doubles.cann import fake_cann  # noqa: F401
-from tests.doubles.npu import fake_npu  # noqa: F401
