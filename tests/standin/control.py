@@ -19,7 +19,7 @@ _SWITCHES = {"log", "discard", "refuse", "spoil", "timing"}
 
 def timed(constants, soc):
     """The settings under which a kernel also takes the time that the timing model gives with these constants."""
-    return constant_values(constants) | {"clock_mhz": SOCS[soc].clock_mhz, "timing": 1}
+    return {**constant_values(constants), "clock_mhz": SOCS[soc].clock_mhz, "timing": 1}
 
 
 class Call(NamedTuple):
