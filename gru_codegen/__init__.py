@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .ops.loading import load_gru
     from .ops.module import GRU
     from .ops.precompilation import precompile
+    from .ops.switch import enable
 
 __all__ = [
     "GRU",
@@ -28,6 +29,7 @@ __all__ = [
     "Tiling",
     "TilingError",
     "convert",
+    "enable",
     "gru",
     "gru_cell",
     "gru_with_gates",
@@ -42,6 +44,7 @@ _NEED_TORCH = {
     "GRU": "module",
     "GRUCell": "cell",
     "convert": "conversion",
+    "enable": "switch",
     "gru": "functional",
     "gru_cell": "cell",
     "gru_with_gates": "functional",

@@ -17,7 +17,10 @@ class UnsupportedError(NotImplementedError):
     """One of PyTorch's tools needs what a fused kernel cannot give."""
 
     def __str__(self) -> str:
-        return f"{self.args[0]}. gru_codegen.revert(model) puts PyTorch's own modules back"
+        return (
+            f"{self.args[0]}. gru_codegen.revert(model) puts PyTorch's own modules back, "
+            "and after enable() the switch's disable() puts its operators back"
+        )
 
 
 class ConfigError(ValueError):

@@ -10,7 +10,7 @@ it may be dropped as soon as the launch returns.
 import importlib
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import torch
@@ -29,6 +29,12 @@ def available() -> bool:
         return bool(_torch_npu().npu.is_available())
     except LaunchError:
         return False
+
+
+def import_if_possible() -> None:
+    """Lets torch_npu register its operators. No device is touched."""
+    with suppress(LaunchError):
+        _torch_npu()
 
 
 def device_of(tensor: torch.Tensor) -> torch.device:

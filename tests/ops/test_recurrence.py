@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
 
 from gru_codegen import GRU, ConfigError, GRUCell, GRUConfig, Recurrence, gru, gru_cell, gru_with_gates
 from gru_codegen.ops.launch.config_text import recurrence_in
@@ -15,7 +14,9 @@ OTHER = Recurrence(
 CONFIG = GRUConfig(hidden=HIDDEN, input=INPUT, dtype="fp32")
 CALLS = {
     "GRU": lambda x, weights, **options: torch.func.functional_call(plain(**options), named(weights, "_l0"), x)[1][0],
-    "GRUCell": lambda x, weights, **options: torch.func.functional_call(plain(GRUCell, **options), named(weights), x[0]),
+    "GRUCell": lambda x, weights, **options: torch.func.functional_call(
+        plain(GRUCell, **options), named(weights), x[0]
+    ),
     "gru": lambda x, weights, **options: gru(x, *weights, **options)[1][0],
     "gru_cell": lambda x, weights, **options: gru_cell(x[0], None, *weights, **options),
 }
@@ -73,7 +74,10 @@ def test_a_compiled_call_follows_its_recurrence(name, dynamic):
     x, weights = arguments()
     seen, recurrences = [], [OTHER, OTHER.model_copy(update={"clip": 2.5}), Recurrence(clip=3.5), Recurrence()]
     compiled = torch.compile(
-        (lambda cell: cell(x[0])) if name == "GRUCell" else CALLS[name], backend=backend, fullgraph=True, dynamic=dynamic
+        (lambda cell: cell(x[0])) if name == "GRUCell" else CALLS[name],
+        backend=backend,
+        fullgraph=True,
+        dynamic=dynamic,
     )
     for each in recurrences:
         if name == "GRUCell":

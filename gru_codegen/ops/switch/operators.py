@@ -1,0 +1,114 @@
+"""aten::gru.input, gru.data and gru_cell on our kernels. `stock` runs the kernel that each one replaces."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._subclasses.fake_tensor import FakeTensor, is_fake
+
+from ...errors import ArgumentError
+from ..cell import cell_inputs, step
+from ..dispatch import run
+from ..launch.call import Inputs, Names
+from ..module import sequence_inputs
+from . import compiling, tally
+from .reasons import Kind, variant_name, why_passed
+
+Stock = Callable[..., Any]
+_NAMES = Names(x="input", h0="hx")
+_PADDED, _PACKED, _CELL = torch.ops.aten.gru.input, torch.ops.aten.gru.data, torch.ops.aten.gru_cell.default
+
+
+class _Passing(threading.local):
+    """torch_npu's kernel for autograd calls its operator again, and that is no second call."""
+
+    is_under_way = False
+
+
+_passing = _Passing()
+
+
+class GruOperators:
+    """For one type of device."""
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def by_name(self) -> dict[str, Callable[..., Any]]:
+        return {"gru.input": self._padded, "gru.data": self._packed, "gru_cell": self._cell}
+
+    def _padded(self, stock: Stock, *arguments: Any) -> Any:
+        x, hx, weights, bias, layers, dropout, train, bidirectional, batch_first = arguments
+        kind = Kind(int(x.size(-1)), int(hx.size(-1)), layers, bias, bidirectional, batch_first, train and dropout > 0)
+        inputs = sequence_inputs(x, hx, weights, bias)
+        return self._route(_PADDED, stock, arguments, kind, (x, hx, *weights), lambda: _run(inputs, kind, dropout))
+
+    def _packed(self, stock: Stock, *arguments: Any) -> Any:
+        x, batch_sizes, hx, weights, bias, layers, dropout, train, bidirectional = arguments
+        kind = Kind(int(x.size(-1)), int(hx.size(-1)), layers, bias, bidirectional, False, train and dropout > 0, True)
+        inputs = sequence_inputs(x, hx, weights, bias, batch_sizes=batch_sizes)
+        return self._route(_PACKED, stock, arguments, kind, (x, hx, *weights), lambda: _run(inputs, kind, dropout))
+
+    def _cell(self, stock: Stock, *arguments: Any) -> Any:
+        if torch._C._is_tracing():  # it keeps the other two operators whole
+            return self._pass(stock, arguments, "TorchScript's tracer, which records a cell as plain operators")
+        tensors = [each for each in arguments if each is not None]
+        kind = Kind(int(tensors[0].size(-1)), int(tensors[1].size(-1)), 1, len(tensors) > 4)
+        return self._route(
+            _CELL, stock, arguments, kind, tensors, lambda: step(cell_inputs(*arguments), _NAMES, direction="forward")
+        )
+
+    def _route(
+        self,
+        operator: Any,
+        stock: Stock,
+        arguments: Sequence[Any],
+        kind: Kind,
+        tensors: Sequence[Tensor],
+        serve: Callable[[], Any],
+    ) -> Any:
+        x, is_counted = tensors[0], True
+        if type(x) is not Tensor and is_fake(x):
+            if torch.compiler.is_exporting() or not torch.compiler.is_compiling():
+                return _as_without_a_switch(operator, arguments)
+            compiling.tag_graphs(self._device)
+            is_counted = type(x) is FakeTensor  # Dynamo's trace, and not those that repeat it
+        if reason := why_passed(kind, tensors, self._device):
+            return self._pass(stock, arguments, reason) if is_counted else stock(*arguments)
+        results = serve()
+        if is_counted:
+            first = results[0] if type(results) is tuple else results
+            tally.count_served(self._device, variant_name(kind, first.dtype, first.requires_grad))
+        return results
+
+    def _pass(self, stock: Stock, arguments: Sequence[Any], reason: str) -> Any:
+        if _passing.is_under_way:
+            return stock(*arguments)
+        _passing.is_under_way = True
+        try:
+            results = stock(*arguments)
+        finally:
+            _passing.is_under_way = False
+        tally.count_passed(self._device, reason)
+        return results
+
+
+def _as_without_a_switch(operator: Any, arguments: Sequence[Any]) -> Any:
+    """For an exporter, which has said whether the operator is to be taken apart or kept."""
+    results = operator.decompose(*arguments)
+    if results is not NotImplemented:
+        return results
+    with torch._C._AutoDispatchBelowAutograd():
+        return operator(*arguments)
+
+
+def _run(inputs: Inputs, kind: Kind, dropout: float) -> tuple[Tensor, Tensor]:
+    if (found := len(inputs.weight_ih)) != (cells := kind.layers * (1 + kind.bidirectional)):
+        raise ArgumentError(f"params must hold {cells} set(s) of weights, for each layer and direction, got {found}")
+    direction = "bidirectional" if kind.bidirectional else "forward"
+    y, hn = run(
+        inputs, _NAMES, direction=direction, batch_first=kind.batch_first, dropout=dropout if kind.dropout else 0.0
+    )
+    return y, hn
