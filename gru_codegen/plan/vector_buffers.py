@@ -25,7 +25,7 @@ def vector_buffers(team: Team) -> Iterator[Buffer]:
 def _sized(team: Team, planes: Planes) -> Buffer:
     name, dtype, slots, count, purpose, right, unit = planes
     granules = round_up(team.rows * ARCH.granule, 4 * LANES) // DTYPE_BYTES[dtype]  # in whole repeats
-    elements = {"plane": team.plane, "row": team.width, "granules": granules}[unit]
+    elements = {"plane": team.plane, "row": team.width, "granule": GRANULE_FLOATS, "granules": granules}[unit]
     return Buffer(name, "UB", dtype, slots, count * elements, purpose, right_operand=right)
 
 

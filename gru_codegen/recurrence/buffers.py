@@ -18,7 +18,7 @@ class Planes(NamedTuple):
     purpose: str
     right: bool = False
     """They face the others in vector instructions."""
-    unit: Literal["plane", "row", "granules"] = "plane"
+    unit: Literal["plane", "row", "granule", "granules"] = "plane"
     """A row is one of a plane's. Granules are one for each of its rows."""
 
 
@@ -54,6 +54,7 @@ def input_planes_of(variant: Variant, loop: Loop) -> Iterator[Planes]:
         yield Planes("valid", "int32", 1, 1, "all bits set in rows that have not ended", right=True)
     if features.reset:
         yield _granules("rawReset", "bool", loop.load_slots, "each row's reset on its way in")
+        yield Planes("lowByte", "int32", 1, 1, "0xFF in each integer", unit="granule")
         yield Planes("reset", "int32", 1, 1, "1 in rows that are reset")
         slots = loop.turns if features.backward else 1
         yield Planes("keep", "int32", slots, 1, "all bits set in the other rows", right=True)

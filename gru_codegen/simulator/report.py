@@ -39,22 +39,25 @@ class Report:
     sync_groups: list[frozenset[SyncSite]]
     """Each barrier that ran, alone, and the sets that ran together with the waits that consumed them."""
     timing: Timing | None
+    empty_calls: list[str]
+    """Vector instructions that had no repeats or no lanes. They do nothing, but CANN's debug build warns at each."""
 
 
 def parse_report(text: str) -> Report:
     """Read what `ascend_sim_report` wrote."""
     raw = json.loads(text)
     groups: dict[int, set[SyncSite]] = defaultdict(set)
-    for file, line, what, group in raw["sites"]:
+    for file, line, what, group, _ in raw["sites"]:
         if group >= 0:
             groups[group].add(SyncSite(file, line, what))
     timing = _parse_timing(raw["timing"], raw["sites"]) if raw["timing"] else None
-    return Report(raw["launches"], sorted(map(frozenset, groups.values()), key=min), timing)
+    empty = [f"{file}:{line}: {what}" for file, line, what, _, ran_empty in raw["sites"] if ran_empty]
+    return Report(raw["launches"], sorted(map(frozenset, groups.values()), key=min), timing, empty)
 
 
 def _parse_timing(raw: dict[str, Any], sites: list[Any]) -> Timing:
     causes = [(name, "") for name in raw["causes"]]
-    causes += [(what, f"{file}:{line}") for file, line, what, _ in sites]
+    causes += [(what, f"{file}:{line}") for file, line, what, *_ in sites]
     path = [
         (f"{what} ({source})" if source else what, ns / 1000)
         for (what, source), ns in zip(causes, raw["path"], strict=False)

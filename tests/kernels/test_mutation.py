@@ -118,7 +118,9 @@ def test_skipping_any_sync_is_reported():
         run, plan = prepared(make_sample(kernel, steps, batch)), make_plan(kernel, batch)
         assert plan.team.schedule == kernel.tiling.schedule
         files = {name: text.splitlines() for name, text in render(plan).files.items()}
-        for group in run()[1].sync_groups:
+        report = run()[1]
+        assert report.empty_calls == []
+        for group in report.sync_groups:
             seen.add(name := identity(family, group, plan, files))
             if name not in reported:
                 try:

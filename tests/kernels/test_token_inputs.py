@@ -1,17 +1,19 @@
 """Lengths, resets and attention on every schedule, against a plain loop in fp64. The padding is always NaN."""
 
+import re
 from dataclasses import replace
 
 import pytest
 import torch
 
+from gru_codegen.device.runner import Runner
 from gru_codegen.emit.render import render
 from gru_codegen.errors import ConfigError
 from gru_codegen.plan import SCHEDULES, make_plan
 from gru_codegen.spec.token_inputs import TOKEN_INPUTS
 from gru_codegen.verify import Bench
-from gru_codegen.verify.inputs import make_sample
-from gru_codegen.verify.judge import run_sample, verify_sample
+from gru_codegen.verify.inputs import DROPOUT, make_sample
+from gru_codegen.verify.judge import kernel_inputs, run_sample, verify_sample
 from gru_codegen.verify.reference import reference
 from tests.kernels.variants import assert_passed, assert_right, prepared, variant
 
@@ -42,6 +44,27 @@ def test_a_reset_clears_a_state_of_nan(schedule):
     sample = replace(sample, lengths=torch.full((BATCH,), STEPS), h0=torch.full_like(sample.h0, torch.nan))
     sample.token_inputs["reset"][0] = True
     assert_passed(verify_sample(sample, Bench()))
+
+
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_any_byte_but_zero_resets(schedule, backward):
+    sample = make_sample(kernel_with_all(schedule, backward=backward), 2 * 256 // BATCH + 1, BATCH)
+    values = torch.zeros(sample.sizes.tokens, dtype=torch.uint8)
+    values[:512:2] = torch.arange(256)
+    sample = replace(sample, lengths=torch.full((BATCH,), len(sample.x)))
+    sample.token_inputs["reset"] = values.bool().view(-1, BATCH)
+    runner, inputs = Runner(sample.variant, sample.sizes, DROPOUT), kernel_inputs(sample, reference(sample))
+    raw = [values.view(torch.bool) if each.dtype == torch.bool else each for each in inputs]
+    assert all(map(torch.equal, runner(raw), runner(inputs)))
+
+
+def test_a_load_is_handed_over_by_an_event():
+    """One crash is reported for a load that only a barrier of all pipes orders before its use."""
+    sources = render(make_plan(kernel_with_all("vector", backward=True), BATCH))
+    text = sources.expanded(sources.files["gru_kernel.asc"])
+    assert re.search(r"Copy(Gm|Planes)ToUb\([^;]*;\s*Handoff<HardEvent::MTE2_V>", text)
+    assert not re.search(r"Copy(Gm|Planes)ToUb\([^;]*;\s*PipeBarrier<PIPE_ALL>", text)
 
 
 def test_lengths_out_of_range_are_clamped():

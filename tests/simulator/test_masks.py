@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gru_codegen.errors import SimulatorFault
-from tests.simulator.harness import compute
+from tests.simulator.harness import compute, run
 
 
 @pytest.mark.parametrize(("between", "lanes"), [(0, 3), (1, 64), (2, 64)], ids=["nothing", "ResetMask", "count form"])
@@ -18,6 +18,18 @@ def test_and_clears_even_a_nan():
     values[1] = 7
     result = compute("and_bits", data=np.concatenate([values.view(np.int32), mask]), shape=64)
     np.testing.assert_array_equal(result, np.where(mask, values, 0))
+
+
+def test_or_sets_the_sign_even_of_a_zero():
+    values, signs = np.arange(64, dtype=np.float32), np.tile(np.array([-0.0, 0.0], np.float32), 32)
+    result = compute("or_bits", data=np.concatenate([values, signs]), shape=64)
+    assert result.tobytes() == np.copysign(values, signs).tobytes()
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_an_instruction_with_no_repeats_is_reported(repeats):
+    report = run("sum_blocks", repeats, data=np.ones(128, np.float32), output=np.empty(64, np.float32))
+    assert [call.split()[-1] for call in report.empty_calls] == ["BlockReduceSum"] * (repeats == 0)
 
 
 def test_integers():

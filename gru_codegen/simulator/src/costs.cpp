@@ -44,6 +44,7 @@ const char* CostNameOf(VectorOp op) {
         case VectorOp::kMax:
         case VectorOp::kMin:
         case VectorOp::kAnd:
+        case VectorOp::kOr:
         case VectorOp::kAddRelu:
         case VectorOp::kSubRelu:
             return "add";

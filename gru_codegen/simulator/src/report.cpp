@@ -50,7 +50,8 @@ std::string WriteReport(Chip& chip, uint32_t launches) {
     const std::string sites = List(chip.sites.Count(), [&](size_t id) {
         const SiteInfo& site = chip.sites[id];
         const int64_t group = site.isSync ? int64_t{chip.sites.GroupOf(id)} : -1;
-        return Format("[%s,%u,%s,%" PRId64 "]", Quote(site.file).c_str(), site.line, Quote(site.what).c_str(), group);
+        return Format("[%s,%u,%s,%" PRId64 ",%d]", Quote(site.file).c_str(), site.line, Quote(site.what).c_str(), group,
+                      site.ranEmpty);
     });
     return Format("{\"launches\":%u,\"sites\":", launches) + sites +
            ",\"timing\":" + (chip.timing ? WriteTiming(*chip.timing) : "null") + "}";

@@ -17,6 +17,7 @@ struct SiteInfo {
     bool isSync = false;
     bool skipped = false;
     SiteId group = 0;  // parent in a union-find forest
+    bool ranEmpty = false;  // a vector instruction had no repeats or no lanes
 };
 
 class SiteTable {

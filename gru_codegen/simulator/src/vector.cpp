@@ -138,6 +138,7 @@ void Vector(Chip& chip, const VectorCall& given, Site site) {
     RequireLegal(call);
     const Lanes lanes(call);
     if (lanes.Empty() || call.repeats == 0) {
+        chip.sites[instruction.site].ranEmpty = true;
         return;
     }
     Declare(chip, call, lanes);

@@ -24,6 +24,7 @@ inline const VectorOpFacts& FactsOf(VectorOp op) {
         {"Max", 2, false},
         {"Min", 2, false},
         {"And", 2, false},
+        {"Or", 2, false},
         {"AddRelu", 2, false},
         {"SubRelu", 2, false},
         {"Adds", 1, false},

@@ -222,6 +222,8 @@ void ComputeReduction(uint8_t* ub, const VectorCall& call, const Lanes& lanes, b
 void ComputeVector(uint8_t* ub, const VectorCall& call, const Lanes& lanes, bool saturate) {
     if (call.op == VectorOp::kAnd) {
         ComputeIntegers<uint16_t>(ub, call, lanes, [](uint16_t a, uint16_t b) { return a & b; });
+    } else if (call.op == VectorOp::kOr) {
+        ComputeIntegers<uint16_t>(ub, call, lanes, [](uint16_t a, uint16_t b) { return a | b; });
     } else if (call.dst.tensor.type == DataType::kInt32) {
         ComputeIntegers<int32_t>(ub, call, lanes, [&](int32_t a, int32_t b) { return ApplyToIntegers(call.op, a, b); });
     } else {

@@ -38,6 +38,7 @@ void RequireLegalTypes(const VectorCall& call) {
             legal = to != DataType::kInt64 && to != DataType::kInt8;
             break;
         case VectorOp::kAnd:
+        case VectorOp::kOr:
             legal = to == DataType::kInt16;
             break;
         case VectorOp::kAdds:

@@ -31,6 +31,15 @@ KERNEL(and_bits, kVector) {
     OnARepeat(a, [&] { And(Ub<uint16_t>(), Ub<uint16_t>(), Ub<uint16_t>(256), 128, 1, {}); });
 }
 
+KERNEL(or_bits, kVector) {
+    OnARepeat(a, [&] { Or(Ub<uint16_t>(), Ub<uint16_t>(), Ub<uint16_t>(256), 128, 1, {}); });
+}
+
+// p: the repeats.
+KERNEL(sum_blocks, kVector) {
+    OnARepeat(a, [&] { BlockReduceSum(Ub(), Ub(256), a.p[0], 64, 1, 1, 8); });
+}
+
 // p: what is added, and the two bounds.
 KERNEL(add_and_clamp_integers, kVector) {
     OnARepeat(a, [&] {

@@ -42,6 +42,7 @@ enum class VectorOp : uint8_t {
     kMax,
     kMin,
     kAnd,
+    kOr,
     kAddRelu,
     kSubRelu,
     kAdds,
