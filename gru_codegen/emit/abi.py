@@ -13,3 +13,4 @@ class Status(IntEnum):
     WORKSPACE_TOO_SMALL = 4
     KERNEL_FAULT = 5
     LAUNCH_REFUSED = 6
+    TOO_MANY_CORES = 7

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import BuildError
 
 OLDEST_VERSION = (8, 5)
-_FIRST_WITH_BATCH_MODE = (9, 0)
+_FIRST_WITH_SCHEDMODE = (9, 0)
 DEFAULT_HOMES = (
     "~/Ascend/cann",
     "/usr/local/Ascend/cann",
@@ -64,9 +64,17 @@ def find_bisheng(cann: Cann) -> Path:
 
 
 def missing_features(version: str | None, sources: Iterable[str]) -> list[str]:
-    """What the sources ask for and this CANN's runtime ignores, whether or not its compiler objects."""
-    if version and _series(version) < _FIRST_WITH_BATCH_MODE and any("__schedmode__(1)" in text for text in sources):
-        return [f"CANN {version} has no batch mode, so do not run this kernel on two streams at once"]
+    """What the sources ask for and this CANN's runtime ignores, whether or not its compiler objects.
+
+    That is batch mode, in an emitted folder whose launcher does not pass it with each launch.
+    """
+    text = "".join(sources)
+    by_keyword_alone = "__schedmode__(1)" in text and "rtKernelLaunchWithFlagV2" not in text
+    if version and _series(version) < _FIRST_WITH_SCHEDMODE and by_keyword_alone:
+        return [
+            f"these sources get no batch mode from CANN {version}, so they can deadlock beside an operator on another "
+            "stream. Emit them again: the new gru_launch.asc asks for it"
+        ]
     return []
 
 

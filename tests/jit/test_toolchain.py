@@ -78,14 +78,14 @@ def test_a_toolkit_that_cannot_build_says_why(toolkit, spoil, cause):
 
 
 @pytest.mark.filterwarnings("error")
-def test_cann_8_5_builds_and_warns_of_batch_mode_on_every_use(toolkit):
+def test_cann_8_5_warns_on_every_use_of_sources_that_ask_for_batch_mode_by_keyword_alone(toolkit):
     barrier = request_for(prelude="#define __schedmode__(mode)\n__schedmode__(1)")
     jit.build(barrier, "npu")
     toolkit.set_version("8.5.0")
     assert answer_of(jit.build(request_for(), "npu")) == 42
     for before_use in (lambda: None, lambda: None, toolkit.bisheng.unlink):
         before_use()
-        with pytest.warns(RuntimeWarning, match=r"CANN 8\.5\.0 has no batch mode"):
+        with pytest.warns(RuntimeWarning, match=r"no batch mode from CANN 8\.5\.0"):
             jit.build(barrier, "npu")
     assert len(toolkit.calls) == 3
 

@@ -28,6 +28,7 @@ class Call(NamedTuple):
     name: str
     stream: int
     blocks: int
+    batch_mode: bool
 
 
 class Runtime:
@@ -48,8 +49,8 @@ class Runtime:
         with self._set({"log": 1}):
             yield calls
         for line in self._library.standinTakeLog().decode().splitlines():
-            name, stream, blocks = line.split()
-            calls.append(Call(name, int(stream), int(blocks)))
+            name, stream, blocks, batch_mode = line.split()
+            calls.append(Call(name, int(stream), int(blocks), batch_mode == "1"))
 
     @contextmanager
     def stalled(self, patience_s=20):

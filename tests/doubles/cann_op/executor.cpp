@@ -148,7 +148,7 @@ aclnnStatus aclnnFusedGru(void* workspace, uint64_t workspaceSize, aclOpExecutor
     const auto wrapper = fake_cann::Wrappers().at({context.inputs[0][0]->dtype, context.outputs[1]->dtype});
     const auto run = [wrapper, call, lists](void* session) { wrapper(call, session); };
     if (standin::SubmitKernel != nullptr) {
-        return standin::SubmitKernel(stream, call.blocks, tensors, run);
+        return standin::SubmitKernel(stream, call.blocks, {tensors, run});
     }
     run(stream);
     return ACL_SUCCESS;

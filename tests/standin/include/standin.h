@@ -22,8 +22,13 @@ struct Tensor {
     operator uint8_t*() const { return address; }
 };
 
-// Queues a kernel. `run` gets a simulator session that holds the tensors.
-int SubmitKernel(void* stream, uint32_t blocks, std::vector<Tensor> tensors, std::function<void(void*)> run);
+struct Kernel {
+    std::vector<Tensor> tensors;
+    std::function<void(void*)> run;  // gets a simulator session that holds the tensors
+    bool inBatchMode = false;
+};
+
+int SubmitKernel(void* stream, uint32_t blocks, Kernel kernel);
 
 }  // namespace standin
 #pragma GCC visibility pop

@@ -34,10 +34,10 @@ double Setting(const char* name) {
     return found == Shared().settings.end() ? 0 : found->second;
 }
 
-void Log(const std::string& name, const void* stream, uint32_t blocks) {
+void Log(const std::string& name, const void* stream, uint32_t blocks, bool inBatchMode) {
     if (Setting("log") != 0) {
         const std::string handle = std::to_string(reinterpret_cast<uintptr_t>(stream));
-        Shared().log += name + " " + handle + " " + std::to_string(blocks) + "\n";
+        Shared().log += name + " " + handle + " " + std::to_string(blocks) + (inBatchMode ? " 1\n" : " 0\n");
     }
 }
 

@@ -16,13 +16,11 @@ namespace {
 
 constexpr double kLaunchUs = 250;
 
-struct Kernel {
+struct Queued : Kernel {
     int device;
     uint32_t cores;
     bool isTimed;
     bool isSpoiled;
-    std::vector<Tensor> tensors;
-    std::function<void(void*)> run;
 };
 
 void* Simulator() {
@@ -31,7 +29,7 @@ void* Simulator() {
 }
 
 // A launch carries no sizes, so a tensor reaches to the next one, or to the end of its allocation.
-void AddTensors(void* session, const Kernel& kernel) {
+void AddTensors(void* session, const Queued& kernel) {
     for (size_t index = 0; index < kernel.tensors.size(); ++index) {
         const Tensor& tensor = kernel.tensors[index];
         const std::string name = "argument " + std::to_string(index);
@@ -55,7 +53,7 @@ void AddTensors(void* session, const Kernel& kernel) {
     }
 }
 
-void Run(const Kernel& kernel) {
+void Run(const Queued& kernel) {
     static uint64_t launches = 0;
     AscendSimOptions options = SIMULATOR(default_options)();
     options.seed = ++launches;  // the cores take another order each time
@@ -87,7 +85,7 @@ void Run(const Kernel& kernel) {
 
 }  // namespace
 
-int SubmitKernel(void* handle, uint32_t blocks, std::vector<Tensor> tensors, std::function<void(void*)> run) {
+int SubmitKernel(void* handle, uint32_t blocks, Kernel kernel) {
     AwaitTurn();
     const Lock lock(Shared().mutex);
     const Stream* stream = static_cast<Stream*>(handle);
@@ -97,12 +95,18 @@ int SubmitKernel(void* handle, uint32_t blocks, std::vector<Tensor> tensors, std
     if (stream == nullptr || stream->device != currentDevice) {
         return Fail(ACL_ERROR_RT_STREAM_CONTEXT, "EE1001: the stream is not in the current context");
     }
-    Log("kernel", handle, blocks);
+    Log("kernel", handle, blocks, kernel.inBatchMode);
     const uint32_t cores = std::min(Cores(currentDevice, stream, ACL_RT_DEV_RES_CUBE_CORE),
                                     Cores(currentDevice, stream, ACL_RT_DEV_RES_VECTOR_CORE) / 2);
-    Kernel kernel{currentDevice,      cores,         Setting("timing") != 0, Setting("spoil") != 0,
-                  std::move(tensors), std::move(run)};
-    return Enqueue(handle, [kernel = std::move(kernel)] { Run(kernel); });
+    Queued queued{std::move(kernel), currentDevice, cores, Setting("timing") != 0, Setting("spoil") != 0};
+    return Enqueue(handle, [queued = std::move(queued)] { Run(queued); });
 }
 
 }  // namespace standin
+
+// The launch of CANN 8.5. The third byte of its config is the schedule mode.
+extern "C" int32_t rtKernelLaunchWithFlagV2(const void*, uint32_t blocks, standin::Kernel* kernel, void*, void* stream,
+                                            uint32_t, const uint8_t* config) {
+    kernel->inBatchMode = config != nullptr && config[2] == 1;
+    return standin::SubmitKernel(stream, blocks, *kernel);
+}

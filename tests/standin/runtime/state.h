@@ -63,7 +63,7 @@ void AwaitTurn();
 
 // The rest need the lock.
 double Setting(const char* name);
-void Log(const std::string& name, const void* stream, uint32_t blocks = 0);
+void Log(const std::string& name, const void* stream, uint32_t blocks = 0, bool inBatchMode = false);
 aclError Enqueue(aclrtStream stream, Work work);
 // Only from within work. Does the stream's first `count` items.
 void Advance(Stream& stream, uint64_t count);

@@ -34,9 +34,11 @@ Device::~Device() {
 }
 
 int32_t Device::CubeCores() const {
-    int64_t cores = 0;
-    Check(aclrtGetDeviceInfo(kDevice, ACL_DEV_ATTR_CUBE_CORE_NUM, &cores), "aclrtGetDeviceInfo");
-    return static_cast<int32_t>(cores);
+    uint32_t cubes = 0;
+    uint32_t vectors = 0;
+    Check(aclrtGetStreamResLimit(stream_, ACL_RT_DEV_RES_CUBE_CORE, &cubes), "aclrtGetStreamResLimit");
+    Check(aclrtGetStreamResLimit(stream_, ACL_RT_DEV_RES_VECTOR_CORE, &vectors), "aclrtGetStreamResLimit");
+    return static_cast<int32_t>(cubes < vectors / 2 ? cubes : vectors / 2);
 }
 
 void* Device::Allocate(uint64_t bytes) {
