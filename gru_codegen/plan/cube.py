@@ -1,16 +1,21 @@
 """The ways to cut up a cube core's matmuls during the recurrence, and the buffers that each way needs."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
 from itertools import islice
+from math import inf
 
 from ..chip.arch import ARCH
 from ..errors import TilingError
 from .layout import FRACTAL, L0_SLOT_BYTES, L0_SLOTS, Buffer, CubeTiling, Tile, divide_up, even_pieces, round_up
+from .matmul import Matmul, product_of, projection_of
 from .team import Team
 
 _MAX_CHUNK_ROWS = 512
 _STAGES = (4, 3, 2)
+# With fewer rows, a step waits for its chain and not for the cube.
+_LEAST_PIPELINED_ROWS = 64
+_MOST_HELD_BYTES = ARCH.capacity["L1"] // 2
 
 
 def most_job_rows(team: Team) -> int:
@@ -18,22 +23,41 @@ def most_job_rows(team: Team) -> int:
     return team.variant.tiling.chunk_rows or _MAX_CHUNK_ROWS
 
 
-def cube_tilings(team: Team, operand_copies: int) -> Iterator[CubeTiling]:
-    """Tilings worth costing. If none fits, one that does not, so that the planner can say by how much."""
-    tilings = list(_tiles(team, operand_copies))
-    staged = [each for tiling in tilings for each in _with_stages(team, tiling)]
-    resident = team.needs.keeps_weights
-    yield from staged or (each._replace(resident_slabs=each.product_slabs * resident) for each in tilings)
+def cube_tilings(team: Team, operand_copies: int, estimate: Callable[[CubeTiling], float]) -> dict[CubeTiling, float]:
+    """Good tilings and their estimates. If none fits, some that do not, so that the planner can say by how much."""
+    found: dict[CubeTiling, float] = {}
+
+    @cache
+    def best_of(tiles: CubeTiling) -> float:
+        ways = {each: estimate(each) for staged in _in_l1(team, tiles) for each in _overlaps(team, staged)}
+        found.update(ways)
+        return min(ways.values(), default=inf)
+
+    families = list(_tiles(team, operand_copies))
+    for family in families:
+        # All pairs of tiles would take long. So one tile is chosen for the other in turn.
+        best = min((row[len(row) // 2] for row in family), key=best_of)
+        for _ in range(2):
+            best = min((each for row in family for each in row if each.product == best.product), key=best_of)
+            best = min((each for row in family for each in row if each.projection == best.projection), key=best_of)
+    every = [each for family in families for row in family for each in row]
+    if found or min(map(best_of, every)) < inf:
+        return found
+    return {_keeping(each, team.product.k * team.needs.keeps_weights, 0): 0 for each in every}
 
 
-def _tiles(team: Team, operand_copies: int) -> Iterator[CubeTiling]:
+def _tiles(team: Team, operand_copies: int) -> Iterator[list[list[CubeTiling]]]:
+    """For each way to share L0C, a row for each tile of the product."""
     l0c, whole, variant = ARCH.capacity["L0C"], team.product, team.variant
     may_share = team.needs.cube_product and not variant.features.backward and whole.m * whole.n * 4 > l0c // 2
     for shared in (False, True) if may_share else (False,):
-        for tile in _product_tiles(team, l0c if shared else l0c // 2) if team.needs.cube_product else [None]:
-            slabs = divide_up(whole.n, tile.n) * divide_up(whole.k, tile.depth) if tile else 0
-            for chunk in _projection_tiles(team, l0c - tile.m * tile.n * 4 if tile and not shared else l0c):
-                yield CubeTiling(tile, chunk, operand_copies, shared, slabs)
+        yield [
+            [
+                CubeTiling(tile, chunk, operand_copies, shared)
+                for chunk in _projection_tiles(team, l0c - tile.m * tile.n * 4 if tile and not shared else l0c)
+            ]
+            for tile in (_product_tiles(team, l0c if shared else l0c // 2) if team.needs.cube_product else [None])
+        ]
 
 
 def _widths(m: int, n: int, element: int, sum_bytes: int) -> list[int]:
@@ -80,40 +104,101 @@ def _projection_tiles(team: Team, sum_bytes: int) -> list[Tile | None]:
     ]
 
 
-def _stage_elements(cube: CubeTiling) -> tuple[int, int]:
-    """The largest left and right operands that pass through L1's stages."""
-    streamed = cube.tiles if cube.resident_slabs < cube.product_slabs else [tile for tile in [cube.projection] if tile]
-    left = max((tile.m * tile.depth for tile in cube.tiles), default=0)
-    return left, max((tile.n * tile.depth for tile in streamed), default=FRACTAL**2)
+def matmuls_of(team: Team, cube: CubeTiling) -> list[Matmul]:
+    """With the product first."""
+    return [of(team, tile) for of, tile in ((product_of, cube.product), (projection_of, cube.projection)) if tile]
 
 
-def _with_stages(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
-    """The deepest pipeline that fits, and shallower ones if they make room for much more of W_hh."""
-    element, most_kept = team.variant.element_bytes, -1
-    slab = cube.product.n * cube.product.depth * element if cube.product else 0
-    kept_all, streaming = (_stage_elements(cube._replace(resident_slabs=each)) for each in (cube.product_slabs, 0))
-    for stages in _STAGES:
-        free = ARCH.capacity["L1"] - stages * kept_all[0] * element
-        if free - stages * kept_all[1] * element >= cube.product_slabs * slab:
-            yield cube._replace(stages=stages, resident_slabs=cube.product_slabs)
-            return
-        free -= stages * streaming[1] * element
-        if free >= 0 and not team.needs.keeps_weights and (most_kept < 0 or free // slab > most_kept + 1):
-            most_kept = free // slab
-            yield cube._replace(stages=stages, resident_slabs=most_kept)
+def _keeping(cube: CubeTiling, of_product: int, of_projection: int) -> CubeTiling:
+    return cube._replace(
+        product=cube.product and cube.product._replace(kept=of_product),
+        projection=cube.projection and cube.projection._replace(kept=of_projection),
+    )
+
+
+def _holding(team: Team, cube: CubeTiling) -> CubeTiling:
+    """With a panel for each left operand that serves several tiles, unless it would take much of L1."""
+
+    def held(matmul: Matmul) -> Tile:
+        panels = matmul.panels_for(cube.stages)
+        size = panels * matmul.tile.m * matmul.depth * team.variant.element_bytes
+        pays = matmul.tiles > 1 and size <= _MOST_HELD_BYTES and not team.variant.features.backward
+        return matmul.tile._replace(panels=panels) if pays else matmul.tile
+
+    return cube._replace(
+        product=cube.product and held(product_of(team, cube.product)),
+        projection=cube.projection and held(projection_of(team, cube.projection)),
+    )
+
+
+def _in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
+    """The deepest pipeline that fits, and shallower ones if they make room for more of the weights."""
+    for holds in (True, False):
+        most_kept = -1
+        for stages in _STAGES:
+            staged = cube._replace(stages=stages)
+            held = _holding(team, staged) if holds else staged
+            if holds and held == staged:
+                continue
+            filled = _with_weights(team, held)
+            if filled and (kept := sum(tile.kept for tile in filled.tiles)) > most_kept:
+                most_kept = kept
+                yield filled
+                if all(matmul.keeps_all for matmul in matmuls_of(team, filled)):
+                    break
+
+
+def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
+    """L1 keeps as much as fits of W_hh, and then of W_ih. None if it cannot hold what it must."""
+    matmuls = matmuls_of(team, cube)
+    room = ARCH.capacity["L1"] // team.variant.element_bytes
+    room -= cube.stages * _stage_elements(each.tile.m * each.tile.depth for each in matmuls if not each.tile.panels)
+    room -= sum(each.tile.panels * each.tile.m * each.depth for each in matmuls)
+    for whole in range(len(matmuls), team.needs.keeps_weights - 1, -1):
+        streamed = matmuls[whole:]
+        left = room - sum(each.columns * each.depth for each in matmuls[:whole])
+        left -= cube.stages * _stage_elements(each.tile.n * each.tile.depth for each in streamed)
+        if left >= 0:
+            kept = [each.depth for each in matmuls[:whole]]
+            for each in streamed:
+                slabs = min(left // (each.columns * each.tile.depth), (each.depth - 1) // each.tile.depth)
+                kept.append(slabs * each.tile.depth)
+                left -= each.columns * kept[-1]
+            return _keeping(cube, kept[0], kept[-1]) if kept else cube
+    return None
+
+
+def _stage_elements(slabs: Iterable[int]) -> int:
+    return max(slabs, default=FRACTAL**2)
+
+
+def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
+    """How the projection and the product may take turns."""
+    if not cube.product or team.variant.features.backward:
+        yield cube
+        return
+    if cube.product.kept:
+        defers = team.step_barrier and team.halves > 1
+        yield cube._replace(deferred=cube.stages - 1 if defers else int(team.step_barrier))
+    if team.product.m >= _LEAST_PIPELINED_ROWS or not product_of(team, cube.product).keeps_all:
+        yield cube._replace(pipelined=True, deferred=cube.stages - 1)
 
 
 def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
-    tiles = cube.tiles
+    tiles, matmuls, dtype = cube.tiles, matmuls_of(team, cube), team.variant.config.dtype
     if not tiles:
         return
-    dtype = team.variant.config.dtype
-    left, right = _stage_elements(cube)
+    left = _stage_elements(tile.m * tile.depth for tile in tiles if not tile.panels)
+    right = _stage_elements(each.tile.n * each.tile.depth for each in matmuls if not each.keeps_all)
     yield Buffer("l1A", "L1", dtype, cube.stages, left, "left operands on their way to L0A")
     yield Buffer("l1B", "L1", dtype, cube.stages, right, "right operands on their way to L0B")
-    if cube.product and cube.resident_slabs:
-        slab = cube.product.n * cube.product.depth
-        yield Buffer("l1Weights", "L1", dtype, cube.resident_slabs, slab, "W_hh, for a whole job")
+    for matmul in matmuls:
+        tile = matmul.tile
+        if tile.panels:
+            purpose = "a left operand, for all of its tiles"
+            yield Buffer(matmul.left_buffer, "L1", dtype, tile.panels, tile.m * matmul.depth, purpose)
+        if tile.kept:
+            yield Buffer(matmul.weights_buffer, "L1", dtype, 1, matmul.columns * tile.kept, "kept from job to job")
     yield Buffer("l0A", "L0A", dtype, L0_SLOTS, max(tile.m * tile.k for tile in tiles), "a leaf of the left operand")
     yield Buffer("l0B", "L0B", dtype, L0_SLOTS, max(tile.n * tile.k for tile in tiles), "a leaf of the right operand")
 

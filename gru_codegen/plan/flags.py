@@ -24,6 +24,8 @@ def _needed(team: Team, has: Switches) -> Iterator[Flag]:
     if has.cube_product:
         yield Flag("kOperandStored", VECTORS, CUBE, "Operands holds a half's operand", team.halves)
         yield Flag("kProductStored", CUBE, VECTORS, "Products holds that half's product", team.halves)
+    if has.state_from_memory:
+        yield Flag("kProductFreed", VECTORS, CUBE, "the job before has read that half's last product", team.halves)
     if has.vector_slices:
         peers = ALL_VECTORS if has.step_barrier else "both vector cores"
         yield Flag("kPiecesStored", peers, peers, "Pieces holds every core's piece of a step")

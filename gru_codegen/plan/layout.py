@@ -35,6 +35,10 @@ class Tile(NamedTuple):
     k: int
     leaves: int = 1
     """How many come to L1 together, as a slab."""
+    kept: int = 0
+    """How much of the weights' depth stays in L1."""
+    panels: int = 0
+    """Places in L1 for a whole left operand, which is then loaded once for all of its tiles."""
 
     @property
     def depth(self) -> int:
@@ -111,10 +115,11 @@ class CubeTiling(NamedTuple):
     """How many times the recurrent operand is stored, so that few cube cores read any one address."""
     shared_sums: bool = False
     """Both matmuls have all of L0C, so the projection does only whole tiles between steps."""
-    product_slabs: int = 0
     stages: int = 2
-    resident_slabs: int = 0
-    """Slabs of W_hh that stay in L1."""
+    deferred: int = 0
+    """Slabs of the projection that are loaded before an operand is awaited, and multiplied after it has come."""
+    pipelined: bool = False
+    """The slabs of both matmuls follow each other with no pause, which delays each product a little."""
 
     @property
     def tiles(self) -> list[Tile]:

@@ -8,12 +8,11 @@ from ..spec.variant import Variant
 from .flags import flags_of
 from .gradient_tiles import GradientTiles
 from .layout import Buffer, CubeTiling, Flag
+from .matmul import Matmul, product_of, projection_of
 from .sharing import Sharing
 from .switches import Switches
 from .team import Team
 from .workspace import Workspace
-
-_PARTIAL_SUM_DEPTH = 512
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,14 @@ class Plan:
         return self.team.chunk_steps(self.cube.projection.m, self.team.rows)
 
     @property
-    def slabs_per_sum(self) -> int:
-        """Of a projection whose sums are added up in parts."""
+    def product(self) -> Matmul:
+        assert self.cube.product
+        return product_of(self.team, self.cube.product)
+
+    @property
+    def projection(self) -> Matmul:
         assert self.cube.projection
-        return max(_PARTIAL_SUM_DEPTH // self.cube.projection.depth, 1)
+        return projection_of(self.team, self.cube.projection)
 
     @property
     def vector_buffers(self) -> list[Buffer]:
@@ -92,6 +95,10 @@ class Plan:
     @property
     def upstream_inbox(self) -> str:
         return "rawUpstream" if self.has.narrow_data else "upstream"
+
+    @property
+    def result_layout(self) -> str:
+        return "rows" if self.has.transposed_operands else "planes"
 
     @property
     def operand_layout(self) -> str:

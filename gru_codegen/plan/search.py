@@ -50,8 +50,8 @@ def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
 
 def best_tiling(team: Team, batch: int) -> Candidate:
     schedule, rows = SCHEDULES[team.schedule], team.split(batch)
-    tilings = dict.fromkeys(cube_tilings(team, schedule.operand_copies(team.running(rows), rows)))
-    estimates = {cube: step_ns(team, cube, rows) for cube in tilings}
+    copies = schedule.operand_copies(team.running(rows), rows)
+    estimates = cube_tilings(team, copies, lambda cube: step_ns(team, cube, rows))
     refusals = {}
     for cube in sorted(estimates, key=estimates.__getitem__):
         buffers = list(cube_buffers(team, cube))

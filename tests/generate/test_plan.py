@@ -42,7 +42,7 @@ def test_every_supported_size_has_a_plan_whose_buffers_fit_side_by_side(kernel, 
 @pytest.mark.parametrize(
     ("keys", "buffer", "memory"),
     [
-        ({"hidden": 1024, "schedule": "paired"}, "l1Weights", "L1"),
+        ({"hidden": 1024, "schedule": "paired"}, "l1RecurrentWeights", "L1"),
         ({"hidden": 256, "schedule": "paired", "rows": 128}, r"\w+", "UB"),
         ({"hidden": 256, "schedule": "split", "units": 128, "tile_n": 384, "tile_k": 64}, "l0B", "L0B"),
     ],
@@ -92,7 +92,7 @@ def test_a_tuned_tiling_yields_at_another_batch_or_where_it_does_not_fit(keys, b
     plan = make_plan(variant(**model, wavefront=True, units=32, rows=1, tile_n=96, tile_k=128, batch=9), batch)
     assert (plan.team.rows == 1) is kept
     assert ("does not suit" in plan.reason) is not kept
-    assert (plan.buffers == make_plan(variant(**model), batch).buffers) is not kept
+    assert (plan.buffers == make_plan(variant(**model), plan.batch).buffers) is not kept
 
 
 @pytest.mark.parametrize("keys", [{}, {"layers": 3}, {"layers": 3, "backward": True}])

@@ -93,7 +93,7 @@ def test_batch_around_the_groups_of_a_half(backward):
 
 def test_groups_with_streamed_weights():
     kernel = variant(hidden=1024, input=1000, units=128, rows=11, groups=4, halves=1)
-    assert make_plan(kernel, 256).has.streamed_weights
+    assert not make_plan(kernel, 256).product.keeps_all
     assert_right(kernel, steps=3, batch=70)
 
 

@@ -9,7 +9,8 @@ from ...recurrence.work import work_of
 from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
-from ..cost import COST, STAGE_CYCLES, Copy
+from ..copy_cost import COST, Copy, cycle_ns
+from ..cost import STAGE_CYCLES
 from ..layout import FRACTAL, GRANULE_FLOATS, LANES, Area, Buffer, CubeTiling, divide_up, round_up
 from ..team import Needs, RowSplit, Team
 from ..vector_buffers import planes
@@ -109,9 +110,9 @@ def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     exchange = team.sent_parts * COST["copy_interval_ns"] + COST["ub_to_gm_latency_ns"] + meeting
     on_chain, beside = (cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
     waiting = max(exchange, beside + COST["gm_to_ub_latency_ns"])
-    step = waiting + gather + COST["gm_to_ub_latency_ns"] + cycles * cost.cycle_ns(team) + on_chain
+    step = waiting + gather + COST["gm_to_ub_latency_ns"] + cycles * cycle_ns(team) + on_chain
     weights = GATE_COUNT * team.width * team.variant.config.hidden
-    start = weights * (1 / 8 if backward else 1 / 32) * cost.cycle_ns(team) + 3 * COST["nd2nz_latency_ns"]
+    start = weights * (1 / 8 if backward else 1 / 32) * cycle_ns(team) + 3 * COST["nd2nz_latency_ns"]
     return cost.Pace(step, start)
 
 

@@ -8,8 +8,9 @@ from ...recurrence.work import work_of
 from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
-from ..cost import COST
+from ..copy_cost import COST, cycle_ns
 from ..layout import LANES, Buffer, CubeTiling, divide_up
+from ..matmul_cost import weights_ns
 from ..team import Needs, RowSplit, Team
 from .schedule import Schedule
 
@@ -49,8 +50,8 @@ def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
         # Every second pass finds h in the same banks as W_hh.
         cycles = passes * (2 * matrix_rows + COST["mul_fixed_cycles"] + COST["block_reduce_fixed_cycles"])
         cycles += passes // 2 * matrix_rows + split.rows * matrix_rows / 8 + COST["block_reduce_fixed_cycles"]
-    step = cycles * cost.cycle_ns(team) + sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
-    start = 2 * cost.weights_ns(team, split, matrix_rows, team.units, team.units)
+    step = cycles * cycle_ns(team) + sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
+    start = 2 * weights_ns(team, split, matrix_rows, team.units, team.units)
     return cost.Pace(step, start)
 
 
