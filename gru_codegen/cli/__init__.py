@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import BuildError, ConfigError, LaunchError, SimulatorFault
-from . import build, cache, doctor, emit, export, profile, tune, verify
+from . import build, cache, doctor, emit, export, inspect, profile, tune, verify
 
 app = typer.Typer(
     help="Generate, build and run fused GRU kernels for Huawei Ascend A2/A3.",
@@ -20,6 +20,7 @@ app.command()(verify.verify)
 app.command()(profile.profile)
 app.command()(tune.tune)
 app.command()(export.export)
+app.command()(inspect.inspect)
 app.command()(doctor.doctor)
 app.add_typer(cache.app, name="cache")
 

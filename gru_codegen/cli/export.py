@@ -1,16 +1,24 @@
 """`export`: write a project that runs kernels without this package."""
 
+import sys
+import warnings
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..config import config_of
 from ..emit.render import render
 from ..errors import ConfigError
+from ..files.config_file import read_values
 from ..plan import make_plan
+from ..spec.variant import Variant
 from .emit import report_kept
 from .flags import Batch, SourcesDir, VariantFlags, refuse_flags, usual_batch, with_variant_flags
+
+if TYPE_CHECKING:
+    from ..weights import TrainedGru
 
 
 class Format(str, Enum):
@@ -27,8 +35,8 @@ def export(
     batch: Batch = None,
     sources: SourcesDir = None,
     name: Annotated[str | None, typer.Option(help="For c: names the targets and the C symbols. Default: gru.")] = None,
-    weights: Annotated[Path | None, typer.Option(help="For c: a state dict, .safetensors or .onnx file.")] = None,
-    module: Annotated[str | None, typer.Option(help="Which GRU of --weights: its prefix or its node's name.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="For c: a file of trained weights.")] = None,
+    module: Annotated[str | None, typer.Option(help="Which GRU of --weights: a name from `inspect`.")] = None,
 ) -> None:
     """Write a CMake project (c), a CANN operator (cann-op; repeat --config), or a submission (cann-bench)."""
     if kind is not Format.c:
@@ -65,10 +73,27 @@ def _export_c(
     else:
         refuse_flags("there is no --weights file", module=module)
     variant, edited = flags.or_sources(folder, trained.config.model_dump() if trained else None)
+    if weights and trained:
+        trained = _with_recurrence(trained, weights, variant, is_given=bool(folder) or _names_recurrence(flags))
     sources = edited or render(make_plan(variant, batch or usual_batch(variant)))
     report_kept(write_export(c_project(sources, name, trained), out))
     print(f"Wrote the CMake project of {variant.name} to {out}")
     print(f"In it, run: cmake -S . -B build -DGRU_TARGET=sim && cmake --build build && build/{name}_example")
+
+
+def _names_recurrence(flags: VariantFlags) -> bool:
+    return any("recurrence" in values for values in (flags.overrides(), *map(read_values, flags.config or ())))
+
+
+def _with_recurrence(trained: "TrainedGru", path: Path, variant: Variant, *, is_given: bool) -> "TrainedGru":
+    from ..weights import about
+
+    with about(path), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        trained = trained.with_recurrence(config_of(variant.config).recurrence if is_given else None)
+    for note in (*trained.notes, *(each.message for each in caught)):
+        print(f"note: {note}", file=sys.stderr)
+    return trained
 
 
 def _export_operator(flags: VariantFlags, out: Path, batch: int | None, folder: Path | None) -> None:

@@ -51,7 +51,8 @@ def c_project(
         "npu_flags": NPU_FLAGS,
         "simulator_fingerprint": fingerprint("".join(simulator.values()).encode()),
     }
-    own = rendered("c", context, without=() if weights else ("example/trained.h.j2",))
+    optional = {"example/trained.h.j2": weights, "checked_launch.cpp.j2": weights and weights.state_rows}
+    own = rendered("c", context, without=[path for path, is_needed in optional.items() if not is_needed])
     if name != DEFAULT_NAME:
         own[f"model/{_API}"] = sources.files[_API]
     # The templates at the top level place the name themselves, because CMake's variables keep their GRU_.

@@ -119,6 +119,8 @@ def _why_not_stock(module: KernelModule) -> str | None:
     """What the module computes that PyTorch's class would not."""
     if not (function := module._function()).is_plain:
         return f"it computes {function}, which PyTorch's module cannot"
+    for name in module._stored_names() if isinstance(module, GRU) else ():
+        return f"PyTorch's module would not use its {name}. Pass that in each call, and delete it from the module first"
     if module.sources:
         return "it runs the kernels of its sources, which may compute something else. Set sources to None first"
     return None

@@ -8,17 +8,19 @@ from torch.nn.utils.rnn import PackedSequence
 
 from ..config import GRUConfig, Recurrence
 from ..errors import ArgumentError, NotATensorError
+from ..weights.trained import STORED_LENGTHS, STORED_STATE
 from .base import KernelModule, refuse_oversized
 from .dispatch import run
 from .interop.dynamo import untraced
 from .launch.call import Inputs, Names
 from .launch.checks import check_dense, check_probability, given_token_inputs
 from .launch.folders import Folders
+from .stored import StoringModule
 
 _NAMES = Names(x="input", h0="hx")
 
 
-class GRU(KernelModule, nn.GRU):
+class GRU(KernelModule, StoringModule, nn.GRU):
     """torch.nn.GRU on a generated kernel, with the same constructor, parameters and results.
 
     `state_dtype=torch.float32` keeps the hidden state in fp32 beside 16-bit data. `config` picks the precision,
@@ -72,6 +74,8 @@ class GRU(KernelModule, nn.GRU):
             check_dense("hx", hx)
         if isinstance(input, PackedSequence):
             data, batch_sizes, order, inverse = input
+            if hx is None and STORED_STATE in self._buffers:
+                hx = self._stored(STORED_STATE, int(batch_sizes[0]))
             if hx is not None and order is not None and hx.shape[1:-1] == order.shape and hx.device == data.device:
                 hx = hx.index_select(1, order)  # any other hx is refused below, by name
             y, hn = self._run(data, hx, {**more, "batch_sizes": batch_sizes})
@@ -90,8 +94,20 @@ class GRU(KernelModule, nn.GRU):
         y, hn = self._run(input.unsqueeze(axis), None if hx is None else hx.unsqueeze(1), more)
         return y.squeeze(axis), hn.squeeze(1)
 
+    def _state_shape(self, batch: int) -> tuple[int, int, int]:
+        return self.num_layers * (1 + self.bidirectional), batch, self.hidden_size
+
+    def _with_stored(
+        self, batch: int, hx: Tensor | None, more: dict[str, Tensor]
+    ) -> tuple[Tensor | None, dict[str, Tensor]]:
+        if "lengths" not in more and (lengths := self._stored(STORED_LENGTHS, batch)) is not None:
+            more = {**more, "lengths": lengths}
+        return self._stored(STORED_STATE, batch) if hx is None else hx, more
+
     @untraced
     def _run(self, x: Tensor, hx: Tensor | None, more: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        if self._buffers and "batch_sizes" not in more:
+            hx, more = self._with_stored(x.shape[0 if self.batch_first else 1], hx, more)
         # By name on every call, so that swapped, pruned and parametrised weights are the ones used.
         parameters = self._parameters
         weights = [

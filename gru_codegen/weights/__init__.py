@@ -1,37 +1,79 @@
-"""Reads one GRU's trained weights from a state dict, a safetensors file or an ONNX model."""
+"""Reads trained GRUs from PyTorch's checkpoints, safetensors files, ONNX models and Keras's files."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import ConfigError
-from . import state_dict
+from .entry import Contents, Entry
+from .formats import Format, format_of
+from .limits import parsing
 from .trained import TrainedGru
 
-__all__ = ["TrainedGru", "read_gru"]
+__all__ = ["Entry", "TrainedGru", "about", "each_gru", "read_gru"]
+
+# The module whose `opened(path)` gives a file's Contents, and the package that does the parsing.
+_READERS = {
+    Format.CHECKPOINT: ("pytorch.checkpoint", "torch"),
+    Format.SAFETENSORS: ("safetensors", "safetensors"),
+    Format.ONNX: ("onnx.model", "onnx"),
+    Format.KERAS: ("keras.file", "h5py"),
+}
 
 
 def read_gru(path: Path, name: str | None = None) -> TrainedGru:
-    """The suffix tells the format. `name` may be left out if the file holds one GRU."""
+    """`name` may be left out if the file holds one GRU."""
+    with _opened(path) as (kind, contents):
+        entry = contents.chosen(name)
+        try:
+            with parsing(kind.value):
+                return entry.read()
+        except ConfigError as error:
+            place = "node " if kind is Format.ONNX and len(entry.nodes) < 2 else ""
+            raise ConfigError(f"in {place}{entry.name!r}, {error}" if entry.name else str(error)) from None
+
+
+def each_gru(path: Path) -> Iterator[tuple[Entry, TrainedGru | ConfigError]]:
+    """Every GRU of the file, one at a time, or why it cannot be read."""
+    with _opened(path) as (kind, contents):
+        if not contents.entries:
+            raise ConfigError(contents.why_none)
+        for entry in contents.entries:
+            try:
+                with parsing(kind.value):
+                    found: TrainedGru | ConfigError = entry.read()
+            except ConfigError as error:
+                found = error
+            yield entry, found
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Puts the file's name in front of a refusal."""
     try:
-        with path.open("rb") as file:
-            is_empty = not file.read(1)
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
-    try:
-        if is_empty:
-            raise ConfigError("the file is empty")
-        return _read(path, path.suffix.lower().removeprefix("."), name)
+        yield
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
 
-def _read(path: Path, kind: str, name: str | None) -> TrainedGru:
-    if kind not in ("onnx", "safetensors"):
-        return state_dict.find_gru(state_dict.read_checkpoint(path), name)
-    if find_spec(kind) is None:
-        raise ConfigError(f"reading it needs the package {kind}, which the extra gru-codegen[{kind}] installs")
-    if kind == "safetensors":
-        return state_dict.find_gru(state_dict.read_safetensors(path), name)
-    from .onnx_node import read_node
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Format, Contents]]:
+    try:
+        with about(path):
+            kind = format_of(path)
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    with about(path):
+        reader = _reader(kind, path)
+        with parsing(kind.value), reader as contents:
+            yield kind, contents
 
-    return read_node(path, name)
+
+def _reader(kind: Format, path: Path) -> AbstractContextManager[Contents]:
+    module, package = _READERS[kind]
+    if find_spec(package) is None:
+        raise ConfigError(f"reading it needs the package {package}, which the extra gru-codegen[{package}] installs")
+    reader: AbstractContextManager[Contents] = import_module(f"{__name__}.{module}").opened(path)
+    return reader

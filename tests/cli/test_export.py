@@ -36,7 +36,7 @@ def test_the_file_gives_the_sizes_and_the_values(cli, checkpoint, flags, variant
         ("--weights model.pt --module small --hidden 8", "the weights have hidden 6, but the kernel is to have 8"),
         ("--weights model.pt --module small --no-bias", "the weights have bias True"),
         ("--weights model.pt --module small --direction bidirectional", "the weights have directions 1"),
-        ("--weights model.pt --module huge --dtype fp16", "bias_hh_l0 holds a NaN, an infinity or a value that is too"),
+        ("--weights model.pt --module huge --dtype fp16", "bias_hh_l0 is not finite in fp16: it holds 1e+05"),
         ("--weights gone.pt", "cannot read gone.pt"),
         ("--hidden 8 --module small", "no --weights file, so leave out --module"),
         ("--hidden 8 --name my-net", "got 'my-net'"),

@@ -1,0 +1,1 @@
+"""Reads the GRU nodes of an ONNX model."""
