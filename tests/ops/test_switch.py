@@ -157,7 +157,9 @@ PASSED = {
     ),
     "complex64": lambda: nn.GRUCell(2, 2, dtype=torch.complex64)(torch.randn(1, 2, dtype=torch.complex64)),
     "forward-mode differentiation": lambda: with_a_tangent(plain(nn.GRU), torch.randn(2, 1, INPUT)),
-    "tensors of the class TwoTensor": lambda: plain(nn.GRUCell)(TwoTensor(torch.randn(3, INPUT), torch.randn(3, INPUT))).b,
+    "tensors of the class TwoTensor": lambda: (
+        plain(nn.GRUCell)(TwoTensor(torch.randn(3, INPUT), torch.randn(3, INPUT))).b
+    ),
 }
 
 
