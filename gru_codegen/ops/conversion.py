@@ -109,7 +109,10 @@ def _why_passed_by(module: nn.Module, *, cells: bool) -> str | None:
     if isinstance(module, KernelModule) or not isinstance(module, tuple(_OURS)):
         return None
     if (kind := type_before_parametrizations(module)) not in _OURS:
-        return f"{kind.__name__} is a subclass, which may compute something else. Derive it from gru_codegen's class"
+        return (
+            f"{kind.__name__} is a subclass, which may compute something else. Derive it from gru_codegen's class, "
+            "or call gru_codegen.enable()"
+        )
     if "forward" in vars(module):
         return "its forward has been replaced, and would go on calling PyTorch's. Convert before that is done"
     return "it is a GRUCell, which needs cells=True" if kind is nn.GRUCell and not cells else None

@@ -38,7 +38,7 @@ class MarkedModule(nn.Module):
             return
         if MARK in self._buffers:
             state_dict[prefix + MARK] = self._buffers[MARK]
-        super()._load_from_state_dict(state_dict, prefix, *rest)  # type: ignore[no-untyped-call]
+        super()._load_from_state_dict(state_dict, prefix, *rest)
         self._renew_mark()  # with assign=True the weights may have changed their device
 
     def _check_mark(self, mark: object) -> None:
