@@ -21,7 +21,7 @@ class Hooks(Extension):
         has_default = parser.stream.skip_if("name:else")
         default = parser.parse_statements(("name:endhook",), drop_needle=True) if has_default else []
         return nodes.CallBlock(
-            self.call_method("_text", [name, nodes.ContextReference()]), [], [], default, lineno=line
+            self.call_method("_text", [name, nodes.DerivedContextReference()]), [], [], default, lineno=line
         )
 
     def _text(self, name: str, context: Context, caller: Callable[[], str]) -> str:

@@ -16,6 +16,7 @@ from ..plan.team import tiling_of
 from ..spec.gates import GATE_OUTPUTS, GATES, TAPE_FORMAT, TAPE_PLANES
 from ..spec.variant import Argument
 from .abi import ABI_VERSION, Status
+from .abreast import Abreast
 from .hooks import Hooks
 from .manifest import Manifest, Region, Sources, WorkspaceSizes, fingerprint
 
@@ -44,7 +45,7 @@ _LIST_WIDTH = 104
 
 def render(plan: Plan) -> Sources:
     variant, context = plan.variant, template_context(plan)
-    if variant.config.recurrence.given():
+    if not variant.config.recurrence.reset_after:
         raise ConfigError(f"the templates cannot compute {variant.config.recurrence}")
     files = {name: render_template(template, context) for name, template in _TEMPLATES.items()}
     manifest = Manifest(
@@ -109,7 +110,7 @@ def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1] / "templates"),
         undefined=StrictUndefined,
-        extensions=[Hooks],
+        extensions=[Hooks, Abreast],
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

@@ -1,5 +1,6 @@
 """Every condition that a template may test, as `has.NAME`. A template combines none of them."""
 
+from ..recurrence.switches import ArithmeticSwitches
 from .gradient_tiles import GradientTiles
 from .layout import LANES, CubeTiling
 from .team import Team
@@ -8,11 +9,12 @@ from .team import Team
 _DEEPEST_WHOLE_SUM = 1024
 
 
-class Switches:
+class Switches(ArithmeticSwitches):
     def __init__(self, team: Team, cube: CubeTiling) -> None:
         variant, needs = team.variant, team.needs
         config, features = variant.config, variant.features
         backward = features.backward
+        super().__init__(variant)
 
         # The model
         self.bias = config.bias
@@ -82,7 +84,7 @@ class Switches:
         self.walk_direction = self.projection or features.lengths
         self.strided_widening = not all(each.masks for each in variant.token_inputs) or not needs.exchange
         self.summed_gate_products = backward
-        self.wrapping_slots = backward or features.reset
+        self.wrapping_slots = backward or features.reset or self.kept_gates
         self.plane_stores = self.tape
         self.reshaped_output = features.dropout or self.two_term_inputs
         self.output_handoff = features.attention or not needs.exchange

@@ -37,6 +37,8 @@ def planes_of(variant: Variant, loop: Loop) -> Iterator[Planes]:
     yield Planes("state", "fp32", loop.turns, 1, "dh" if features.backward else "h", right=True)
     yield Planes("rawState", variant.state_dtype, loop.turns, 1, "the state on its way in or out")
     yield from (_backward if features.backward else _forward)(variant, loop)
+    if not variant.config.recurrence.reset_after:
+        yield Planes("carried", "fp32", loop.turns, 3, "what a step's first phase leaves for its second")
 
 
 def _granules(name: str, dtype: str, slots: int, purpose: str) -> Planes:
@@ -61,15 +63,20 @@ def input_planes_of(variant: Variant, loop: Loop) -> Iterator[Planes]:
     for name in (each.name for each in variant.token_inputs if not each.masks):
         yield _granules(f"raw{name.title()}", variant.config.dtype, loop.load_slots, "each row's on its way in")
         yield Planes(name, "fp32", 1, 1, "repeated for each unit")
+    if features.attention and variant.config.recurrence.attention_scales == "old":
+        yield Planes("inattention", "fp32", 1, 1, "1 - attention", right=True)
 
 
 def _forward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     features, dtype, slots = variant.features, variant.config.dtype, loop.load_slots
+    arithmetic = Arithmetic(variant)
+    reset_after = variant.config.recurrence.reset_after
+    lasting = 1 if reset_after else loop.turns  # slots of what must outlast the other groups' first phase
     yield Planes("projected", "fp32", slots, GATE_COUNT * variant.input_terms, "W_ih x")
     yield Planes("product", "fp32", slots, GATE_COUNT * loop.product_terms, "W_hh h", right=True)
     if variant.config.bias:
         rows = variant.biases * GATE_COUNT
-        yield Planes("bias", "fp32", 4, 1, "repeated for each row", right=True)
+        yield Planes("bias", "fp32", GATE_COUNT + reset_after, 1, "repeated for each row", right=True)
         yield Planes("biasRow", "fp32", 1, rows, "b_ih and b_hh", unit="row")
         if dtype != "fp32":
             yield Planes("rawBias", dtype, 1, rows, "on their way in", unit="row")
@@ -78,16 +85,21 @@ def _forward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     if features.lengths:
         yield Planes("held", "fp32", 1, 1, "h in rows that have ended, and zeros in the others")
     yield Planes("output", dtype, 1, variant.input_terms, "y on its way out")
+    if features.gates or features.tape:
+        yield Planes("savedZ", "fp32", lasting, 1, "becomes z, or its form on the tape")
     if features.gates:
-        yield Planes("z", "fp32", 1, 1, "becomes z")
         yield Planes("gates", dtype, len(GATE_OUTPUTS), 1, "r, z, n and n_h on their way out")
     if features.tape:
         yield Planes("previous", "fp32", 1, 1, "the h that a step started from")
         yield Planes("tape", dtype, 1, len(TAPE_PLANES), "on its way out")
+    if features.tape and arithmetic.gate_limit:
+        yield Planes("within", "fp32", lasting, 2 + bool(arithmetic.clip), "whether each gate has a slope", right=True)
+        yield Planes("signBit", "fp32", 1, 1, "and no other", unit="granule")
 
 
 def _backward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     features, dtype, slots = variant.features, variant.config.dtype, loop.load_slots
+    arithmetic = Arithmetic(variant)
     # A copy may still be using the planes of the turn before, if it fills them or sends them to other cores.
     copied = dtype == "fp32" or loop.sends_planes
     yield Planes("tape", "fp32", slots if copied else 1, len(TAPE_PLANES), "what the forward kernel saved")
@@ -95,9 +107,13 @@ def _backward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     if dtype != "fp32":
         yield Planes("rawTape", dtype, slots, len(TAPE_PLANES), "the tape on its way in")
         yield Planes("rawUpstream", dtype, slots, 1, "dy on its way in")
-    yield Planes("scratch", "fp32", 4, 1, "see Gradients::Scratch")
+    yield Planes("scratch", "fp32", 4, 1, "see StepPlanes")
+    if arithmetic.gate_limit:
+        yield Planes("within", "fp32", 1, 1 + bool(arithmetic.clip), "whether z and n have a slope", right=True)
+    if not variant.config.recurrence.reset_after:
+        yield Planes("resetH", "fp32", 1, 1, "r h")
     if features.dropout:
         yield Planes("dropout", "fp32", 1, 1, "rawDropout, widened")
-    yield Planes("output", dtype, 1, len(Arithmetic(variant).gradient_parts), "the gate gradients on their way out")
+    yield Planes("output", dtype, 1, len(arithmetic.gradient_parts), "the gate gradients on their way out")
     if features.attention:
         yield _granules("attentionSums", "fp32", 1, "each row's share of its gradient on its way out")

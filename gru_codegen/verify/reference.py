@@ -8,7 +8,7 @@ from ..spec.config import PlainRecurrence
 from ..spec.gates import GATE_OUTPUTS, TAPE_FORMAT
 from .inputs import DROPOUT, Sample
 from .step import next_state, step_values
-from .tape import tape_of
+from .tape import tape_of, undecided
 
 _PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
@@ -44,8 +44,9 @@ def reference(sample: Sample, dtype: torch.dtype = torch.float64, tape_format: i
         layer_inputs.append(sample.tokens(x))
 
     found = {"y": sample.tokens(x), "hn": torch.stack(states), "layer_inputs": torch.stack(layer_inputs)[:-1]}
-    running = sample.running[:, :, None, None]
-    found["tape"] = torch.stack([sample.tokens(tape_of(each, tape_format) * running) for each in steps])
+    variant, running = sample.variant, sample.running[:, :, None, None]
+    found["tape"] = torch.stack([sample.tokens(tape_of(each, variant, tape_format) * running) for each in steps])
+    found["undecided"] = torch.stack([sample.tokens(undecided(each, variant)) for each in steps])
     for name in GATE_OUTPUTS:
         found[f"gate_{name}"] = torch.stack([sample.tokens(each[name], time_major=True) for each in steps])
     if backward:

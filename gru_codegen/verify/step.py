@@ -17,12 +17,13 @@ _ACTIVATIONS: dict[str, Callable[[Tensor, PlainRecurrence], Tensor]] = {
 }
 
 
+def activated(name: str, argument: Tensor, recurrence: PlainRecurrence) -> Tensor:
+    clip = recurrence.clip
+    return _ACTIVATIONS[name](argument if clip is None else argument.clamp(-clip, clip), recurrence)
+
+
 def step_values(x: Tensor, h: Tensor, weights: Mapping[str, Tensor], recurrence: PlainRecurrence) -> dict[str, Tensor]:
     """The gates, their arguments before any clip, and n_h = W_hn h + b_hn, with r * h for h if the reset is before."""
-
-    def activated(name: str, argument: Tensor) -> Tensor:
-        clip = recurrence.clip
-        return _ACTIVATIONS[name](argument if clip is None else argument.clamp(-clip, clip), recurrence)
 
     def recurrent(state: Tensor) -> tuple[Tensor, ...]:
         return linear(state, weights["weight_hh"], weights.get("bias_hh")).chunk(3, dim=-1)
@@ -30,13 +31,13 @@ def step_values(x: Tensor, h: Tensor, weights: Mapping[str, Tensor], recurrence:
     x_r, x_z, x_n = linear(x, weights["weight_ih"], weights.get("bias_ih")).chunk(3, dim=-1)
     h_r, h_z, n_h = recurrent(h)
     a_r, a_z = x_r + h_r, x_z + h_z
-    r, z = (activated(recurrence.recurrent_activation, each) for each in (a_r, a_z))
+    r, z = (activated(recurrence.recurrent_activation, each, recurrence) for each in (a_r, a_z))
     if recurrence.reset_after:
         a_n = x_n + r * n_h
     else:
         n_h = recurrent(r * h)[2]
         a_n = x_n + n_h
-    n = activated(recurrence.activation, a_n)
+    n = activated(recurrence.activation, a_n, recurrence)
     return {"h": h, "r": r, "z": z, "n": n, "n_h": n_h, "a_r": a_r, "a_z": a_z, "a_n": a_n}
 
 

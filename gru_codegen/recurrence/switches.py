@@ -1,0 +1,20 @@
+"""The conditions of the arithmetic's templates that do not depend on a tiling."""
+
+from ..spec.variant import Variant
+from .arithmetic import Arithmetic
+
+
+class ArithmeticSwitches:
+    def __init__(self, variant: Variant) -> None:
+        arithmetic, recurrence = Arithmetic(variant), variant.config.recurrence
+        self.forward = not variant.features.backward
+        self.bias_planes = variant.config.bias and self.forward
+        self.reset_after = recurrence.reset_after
+        self.attention_scales_old = recurrence.attention_scales == "old"
+        self.clip = bool(arithmetic.clip)
+        self.gate_limit = bool(arithmetic.gate_limit)
+        self.doubled_argument = recurrence.activation == "tanh"
+        self.exact_near_zero = variant.exact_near_zero
+        self.rooted_odds = arithmetic.rooted_odds
+        taped = variant.features.tape or variant.features.backward
+        self.masks = (self.gate_limit and taped) or any(each.masks for each in variant.token_inputs)
