@@ -124,7 +124,7 @@ def _environment() -> Environment:
 def _kernel_name(plan: Plan) -> str:
     """One process may load several tilings of a variant, and CANN's runtime is told each kernel's name."""
     team, cube = plan.team, plan.cube
-    numbers = json.dumps([team.units, team.halves, team.groups, team.rows, team.wavefront, cube])
+    numbers = json.dumps([team.units, team.halves, team.groups, team.rows, team.wavefront, team.wave_steps, cube])
     return f"{plan.variant.name}_{team.schedule}_{fingerprint(numbers.encode())[:6]}"
 
 

@@ -10,6 +10,7 @@ from ..errors import TilingError
 from ..spec.variant import Variant
 from .cube import cube_buffers
 from .gradient_tiles import GradientTiles
+from .layer_ring import ring_areas
 from .memory import place
 from .plan import Plan
 from .schedules import SCHEDULES
@@ -55,7 +56,7 @@ def _best_plan(variant: Variant, batch: int) -> Plan:
     tiles = GradientTiles(variant).buffers() if variant.features.backward else ()
     buffers = place([*cube_buffers(team, cube), *tiles, *in_ub(team)])
     schedule = SCHEDULES[team.schedule]
-    workspace = workspace_of(team, cube, schedule.areas(team, cube))
+    workspace = workspace_of(team, cube, [*schedule.areas(team, cube), *ring_areas(team, cube, batch)])
     reason = _reason(variant, batch, ranked)
     return Plan(team, cube, buffers, workspace, schedule.summary, schedule.constants(team), batch, reason)
 
@@ -80,7 +81,7 @@ def _roomiest(team: Team) -> list[Team]:
     """For each number of groups that the config and the schedule allow."""
     tiling = team.variant.tiling
     allowed = [tiling.groups or 1] if tiling.groups or tiling.rows else SCHEDULES[team.schedule].groups
-    return [with_most_rows(replace(team, groups=groups, rows=1)) for groups in allowed]
+    return [with_most_rows(replace(team, groups=groups, rows=1, wave_steps=0)) for groups in allowed]
 
 
 def _holding(team: Team, rows: int) -> Team:

@@ -90,8 +90,9 @@ def _layer_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int, pace: P
         loaded = max(_beside_product_ns(team, cube, pace, effort, chunk), pace.traffic + effort.traffic / chunk)
     else:
         # A slot's round trip may last two chunks.
-        trip = first_chunk + 2 * COST["cross_core_hop_ns"] + COST["fixpipe_visible_ns"]
-        loaded = max(step, effort.busy / chunk, trip / chunk)
+        barrier = team.chunk_clock * COST["barrier_ns"]
+        trip = first_chunk + 2 * COST["cross_core_hop_ns"] + COST["fixpipe_visible_ns"] + barrier
+        loaded = max(step, (effort.busy + barrier) / chunk, trip / chunk)
     return (loaded if chunk < steps else step), first_chunk
 
 
@@ -102,7 +103,8 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
     first, *upper = (_layer_ns(team, cube, split, layer, pace, steps) for layer in range(min(layers, 2)))
     steady, starts = zip(first, *upper * (layers - 1), strict=True)
     if team.wavefront and cube.projection:
-        lag = 2 * team.chunk_steps(cube.projection.m, split.rows) + (1 if team.needs.cube_product else 3)
+        lag = 2 * team.chunk_steps(cube.projection.m, split.rows)
+        lag += (0 if team.chunk_clock else 1 if team.needs.cube_product else 3)
         total = max(steady) * (steps + (layers - 1) * min(lag, steps + 1)) + pace.start + sum(starts)
     else:
         total = sum(steady) * steps + layers * pace.start + sum(starts)

@@ -33,6 +33,8 @@ def _needed(team: Team, has: Switches) -> Iterator[Flag]:
         yield Flag("kChunkFilled", CUBE, VECTORS, "a slot of Chunks is filled")
     if has.chunk_credit:
         yield Flag("kChunkFreed", VECTORS, CUBE, "that slot has been read", 2)
+    if has.chunk_clock:
+        yield Flag("kChunkStored", VECTORS, CUBE, "that slot has been read, and its steps' output is stored", 2)
     if backward:
         yield Flag("kTileFilled", CUBE, VECTORS, "a slot of TileSums is filled")
         yield Flag("kTileFreed", VECTORS, CUBE, "that slot has been read", 2)
@@ -41,7 +43,7 @@ def _needed(team: Team, has: Switches) -> Iterator[Flag]:
         yield Flag("kLayerStored", VECTORS, CUBE, f"this block's part of a layer's {stored} is stored")
     if has.wavefront and has.cube_product:
         yield Flag("kJobStored", VECTORS, CUBE, "all that this job hands to the next layer is stored")
-    elif has.wavefront:
+    elif has.wavefront and not has.chunk_clock:
         yield Flag("kInputStored", VECTORS, CUBE, "the input of a job's first two chunks is stored")
     if has.cube_barrier:
         yield Flag("kCubeBarrier", ALL_CUBES, ALL_CUBES, "each has had its block's flag, or stored its tile")

@@ -55,6 +55,17 @@ class Plan:
         return self.team.chunk_steps(self.cube.projection.m, self.team.rows)
 
     @property
+    def ring_rows(self) -> int:
+        (ring,) = (area for area in self.workspace.areas if area.name == "LayerRing")
+        return ring.elements // self.variant.config.hidden
+
+    @property
+    def layer_order(self) -> str:
+        if self.team.wavefront:
+            return "wavefront_of_chunks" if self.team.chunk_clock else "wavefront_of_steps"
+        return "in_segments" if self.has.segments else "in_turn"
+
+    @property
     def product(self) -> Matmul:
         assert self.cube.product
         return product_of(self.team, self.cube.product)

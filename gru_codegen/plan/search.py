@@ -16,6 +16,8 @@ from .schedules import SCHEDULES, Schedule
 from .team import RowSplit, Team
 from .vector_buffers import vector_buffers
 
+_WAVE_STEPS = (1, 2, 3, 4, 6, 8, 12, 16)
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -60,8 +62,18 @@ def best_tiling(team: Team, batch: int) -> Candidate:
         except TilingError as refusal:
             refusals[sum(buffer.size for buffer in buffers)] = refusal
         else:
-            return Candidate(team, cube, estimates[cube])
+            return _with_best_lag(Candidate(team, cube, estimates[cube]), rows)
     raise refusals[min(refusals)]
+
+
+def _with_best_lag(best: Candidate, split: RowSplit) -> Candidate:
+    """A wavefront's chunks may have fewer steps than fit."""
+    team, cube = best.team, best.cube
+    if not team.wavefront or not cube.projection or team.variant.features.backward:
+        return best
+    teams = [replace(team, wave_steps=steps) for steps in _WAVE_STEPS if steps * team.job_rows <= cube.projection.m]
+    tried = (Candidate(each, cube, step_ns(each, cube, split)) for each in teams)
+    return min([best, *tried], key=lambda candidate: candidate.step_ns)
 
 
 def in_ub(team: Team) -> list[Buffer]:
@@ -79,8 +91,7 @@ def _candidates(schedule: Schedule, variant: Variant, batch: int) -> list[Candid
     teams: list[Team] = []
     found: list[Candidate] = []
     refusals = []
-    may_trail = schedule.has_wavefront and variant.can_form_wavefront
-    for wavefront in (False, True)[: 1 + may_trail] if variant.tiling.wavefront is None else [variant.tiling.wavefront]:
+    for wavefront in _layer_orders(schedule, variant):
         try:
             shapes = list(_team_shapes(schedule, variant, wavefront=wavefront))
         except TilingError as refusal:
@@ -103,6 +114,17 @@ def _candidates(schedule: Schedule, variant: Variant, batch: int) -> list[Candid
     if not found:
         raise refusals[0]
     return found
+
+
+def _layer_orders(schedule: Schedule, variant: Variant) -> list[bool]:
+    """Whether to try the layers in turn, as a wavefront, or both."""
+    if variant.features.backward and schedule.forward_wavefront_only:
+        if variant.tiling.wavefront and not variant.tiling.schedule:
+            raise TilingError("its backward kernel has no wavefront")
+        return [False]
+    if variant.tiling.wavefront is None:
+        return [False, True] if schedule.has_wavefront and variant.can_form_wavefront else [False]
+    return [variant.tiling.wavefront]
 
 
 def _cores_per_layer(schedule: Schedule, variant: Variant, *, wavefront: bool) -> int:

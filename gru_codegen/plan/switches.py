@@ -53,14 +53,21 @@ class Switches(ArithmeticSwitches):
         self.step_barrier = team.step_barrier
         self.wavefront = team.wavefront
         self.layers_in_turn = self.stacked_layers and not team.wavefront
+        self.chunk_clock = team.chunk_clock
+        self.common_timeline = team.step_barrier or team.wavefront
+        self.layer_ring = team.layer_ring
+        self.segments = self.layer_ring and not team.wavefront
+        self.whole_layer_outputs = self.stacked_layers and not self.layer_ring
         self.layer_barrier = self.layers_in_turn and (team.slices > 1 or config.directions > 1)
-        self.cube_barrier = (self.step_barrier and needs.cube_product) or self.layer_barrier or backward
+        self.cube_barrier = (
+            (self.step_barrier and needs.cube_product) or self.layer_barrier or self.chunk_clock or backward
+        )
         self.all_core_barrier = self.step_barrier or self.cube_barrier
 
         # The cube core
         self.projection = cube.projection is not None
         self.cube_worker = self.projection or needs.cube_product
-        self.chunk_credit = self.projection and not needs.cube_product
+        self.chunk_credit = self.projection and not (needs.cube_product or self.chunk_clock)
         self.slot_credit = self.chunk_credit or backward
         self.kept_weights = any(tile.kept for tile in cube.tiles)
         self.held_operands = any(tile.panels for tile in cube.tiles)
@@ -92,5 +99,5 @@ class Switches(ArithmeticSwitches):
         self.ragged_rows = config.hidden % LANES != 0
 
         # The workspace
-        self.team_areas = needs.exchange
-        self.token_areas = backward or (self.stacked_layers and variant.input_terms > features.tape)
+        self.team_areas = needs.exchange or self.layer_ring
+        self.token_areas = backward or (self.whole_layer_outputs and variant.input_terms > features.tape)

@@ -58,6 +58,8 @@ class Team:
     """Each layer has teams of its own, which run a few steps behind those of the layer below."""
     groups: int = 1
     """The most that one vector core has in each half."""
+    wave_steps: int = 0
+    """Of a chunk in a wavefront, where each layer trails by two chunks. With 0, they follow from its rows."""
 
     def __hash__(self) -> int:
         """Cheap, since the estimates are cached by team."""
@@ -91,7 +93,18 @@ class Team:
     @property
     def step_barrier(self) -> bool:
         """Whether all blocks meet at each step."""
-        return self.least_cores > 1
+        return self.slices > 1 or (self.wavefront and not self.chunk_clock)
+
+    @property
+    def chunk_clock(self) -> bool:
+        """Whether the layers of a wavefront keep time by chunks, as they can where the cube cores only project."""
+        return self.wavefront and not (self.needs.cube_product or self.variant.features.backward)
+
+    @property
+    def layer_ring(self) -> bool:
+        """Whether only a few steps of a lower layer's output are kept. A tape keeps them all."""
+        features = self.variant.features
+        return self.variant.can_form_wavefront and not (features.tape or features.backward)
 
     @cached_property
     def shares(self) -> int:
@@ -148,7 +161,7 @@ class Team:
     def chunk_steps(self, chunk_rows: int, rows: int) -> int:
         """Of a job with so many rows in a group. In a wavefront they set the lag, so they are the same for all jobs."""
         if self.wavefront:
-            return chunk_rows // max(self.job_rows, _LEAST_STEP_ROWS)
+            return self.wave_steps or chunk_rows // max(self.job_rows, _LEAST_STEP_ROWS)
         return chunk_rows // (self.shares * rows)
 
     @cached_property

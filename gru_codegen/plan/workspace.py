@@ -38,7 +38,8 @@ def _forward(team: Team, cube: CubeTiling) -> Iterator[Area]:
     elements = cube.projection.m * team.gate_columns
     yield Area("Chunks", "block", "fp32", 2 * variant.input_terms, elements, "a term of W_ih x")
     # With a tape, the high term of each layer's output is one of the kernel's outputs.
-    if slots := min(2, variant.config.layers - 1) * (variant.input_terms - variant.features.tape):
+    slots = min(2, variant.config.layers - 1) * (variant.input_terms - variant.features.tape)
+    if slots and not team.layer_ring:
         yield Area("Activations", "token", variant.config.dtype, slots, variant.output_width, "a lower layer's output")
 
 

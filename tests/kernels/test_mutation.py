@@ -47,6 +47,13 @@ FAMILIES = {
     "spread wavefront": [
         (variant(schedule="spread", wavefront=True, hidden=40, layers=3, cores=6, rows=1, dropout=True), [(30, 2)]),
     ],
+    "vector wavefront": [
+        (variant(schedule="vector", wavefront=True, hidden=20, layers=3, cores=3, rows=1, chunk_rows=16), [(19, 3)]),
+    ],
+    "segments": [
+        (variant(schedule="vector", hidden=20, layers=3, cores=1, rows=1, chunk_rows=16, dropout=True), [(600, 3)]),
+        (variant(schedule="split", hidden=20, layers=3, cores=2, units=16, rows=1, halves=1), [(150, 3)]),
+    ],
     "spread backward": [
         (
             variant(schedule="spread", hidden=150, layers=2, cores=5, rows=3, wavefront=False, **BACKWARD),

@@ -26,6 +26,8 @@ class Schedule:
     """Its estimate of a step."""
     backward_may_not_fit: bool = False
     """Where it does not, a config that asks for this schedule leaves the backward kernel to the planner."""
+    forward_wavefront_only: bool = False
+    """A config that asks for its wavefront gets a backward kernel whose layers run in turn."""
     groups: Sequence[int] = (1,)
     operand_copies: Callable[[Team, RowSplit], int] = lambda _team, _split: 1
     constants: Callable[[Team], Mapping[str, int]] = lambda _team: {}
