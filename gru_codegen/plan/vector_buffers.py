@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..chip.arch import ARCH
+from ..chip.arch import ARCH, KIB
 from ..recurrence.buffers import Loop, Planes, input_planes_of, planes_of
 from ..spec.variant import DTYPE_BYTES
 from .gradient_tiles import STRIP_ELEMENTS
@@ -31,3 +31,9 @@ def _sized(team: Team, planes: Planes) -> Buffer:
 
 def planes(team: Team, name: str, dtype: str, slots: int, count: int, purpose: str) -> Buffer:
     return Buffer(name, "UB", dtype, slots, count * team.plane, purpose)
+
+
+def scaled_weights(floats: int) -> Buffer:
+    """For a schedule that multiplies in UB. It lies in the last third, where writes meet no read of h or of W_hh."""
+    offset = min(128 * KIB, (ARCH.capacity["UB"] - 4 * floats) // 512 * 512)
+    return Buffer("scaled", "UB", "fp32", 1, floats, "W_hh times the state, or on its way in", least_offset=offset)

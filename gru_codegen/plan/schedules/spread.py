@@ -13,15 +13,13 @@ from ..copy_cost import COST, Copy, cycle_ns
 from ..cost import STAGE_CYCLES
 from ..layout import FRACTAL, GRANULE_FLOATS, LANES, Area, Buffer, CubeTiling, divide_up, round_up
 from ..team import Needs, RowSplit, Team
-from ..vector_buffers import planes
+from ..vector_buffers import planes, scaled_weights
 from .schedule import Schedule
 
 # Beyond this, a row of W_hh is too long for a vector instruction's stride.
 _MAX_HIDDEN = 1920
 _MAX_WIDTH = 128
 _PASS_BYTES = 34 * KIB
-# Writes from here on never meet reads of the state or of W_hh.
-_THIRD_SET_OF_BANKS = 128 * KIB
 
 
 @dataclass(frozen=True)
@@ -90,8 +88,7 @@ def _buffers(team: Team) -> Iterator[Buffer]:
     yield Buffer("sums", "UB", "fp32", GATE_COUNT, sums, "8 sums for each unit, by gate")
     yield Buffer("matrix", "UB", "fp32", 1, matrix_rows * layout.row_pitch, "this core's slice of W_hh")
     scaled = max(layout.pass_slots * layout.pass_items * layout.bands * layout.band_pitch, raw)
-    offset = min(_THIRD_SET_OF_BANKS, (ARCH.capacity["UB"] - 4 * scaled) // 512 * 512)
-    yield Buffer("scaled", "UB", "fp32", 1, scaled, "W_hh times the state, or on its way in", least_offset=offset)
+    yield scaled_weights(scaled)
 
 
 def _areas(team: Team, _cube: CubeTiling) -> Iterator[Area]:

@@ -9,9 +9,10 @@ from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
 from ..copy_cost import COST, cycle_ns
-from ..layout import LANES, Buffer, CubeTiling, divide_up
+from ..layout import GRANULE_FLOATS, LANES, Buffer, CubeTiling, divide_up
 from ..matmul_cost import weights_ns
 from ..team import Needs, RowSplit, Team
+from ..vector_buffers import scaled_weights
 from .schedule import Schedule
 
 # Writes from here on never meet reads of h, which comes first in UB.
@@ -30,29 +31,46 @@ def _units(variant: Variant, _cores: int) -> list[int]:
     return [variant.padded_hidden]
 
 
+def _layout(team: Team) -> dict[str, int]:
+    """Of the forward kernel. A band is one granule of every row of W_hh."""
+    band_repeats = min(team.rows, LANES // team.units) * team.gate_columns // GRANULE_FLOATS
+    return {
+        "bands": divide_up(team.variant.config.hidden, GRANULE_FLOATS),
+        "band_pitch": (band_repeats | 1) * LANES,
+        "row_granules": team.units // GRANULE_FLOATS | 2,
+    }
+
+
 def _buffers(team: Team) -> Iterator[Buffer]:
-    rows, dtype = team.gate_columns, team.variant.config.dtype
-    yield Buffer("rawWeights", "UB", dtype, 1, rows * team.units, "W_hh on its way in")
-    if team.variant.features.backward:
+    variant, rows, layout = team.variant, team.gate_columns, _layout(team)
+    if variant.features.backward:
+        yield Buffer("rawWeights", "UB", variant.config.dtype, 1, rows * team.units, "W_hh on its way in")
         yield Buffer("factors", "UB", "fp32", GATE_COUNT, LANES * 8, "a granule for each gradient of a pass, by gate")
-    else:
-        yield Buffer("sums", "UB", "fp32", 1, rows * 8, "8 sums for each row of W_hh")
-    purpose = "W_hh, with room beside each row"
-    yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, purpose, least_offset=_SECOND_SET_OF_BANKS)
+        purpose = "W_hh, with room beside each row"
+        yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, purpose, least_offset=_SECOND_SET_OF_BANKS)
+        return
+    yield Buffer("sums", "UB", "fp32", 1, divide_up(layout["bands"], 2) * layout["band_pitch"], "of pairs of bands")
+    yield Buffer("matrix", "UB", "fp32", 1, (rows * layout["row_granules"] + 1) * GRANULE_FLOATS, "W_hh")
+    yield scaled_weights(max(layout["bands"] * layout["band_pitch"], rows * team.units * variant.element_bytes // 4))
+
+
+def _product_cycles(team: Team, rows: int) -> float:
+    matrix_rows, passes = team.gate_columns, divide_up(rows, LANES // team.units)
+    if team.variant.features.backward:
+        latencies = (matrix_rows.bit_length() + 2) * COST["add_fixed_cycles"]
+        return passes * (latencies + 2 * matrix_rows) + rows * 1.7 * matrix_rows
+    bands = _layout(team)["bands"]
+    latencies = ((bands - 1).bit_length() + 1) * (COST["add_fixed_cycles"] + 2)
+    working = passes * latencies + rows * 2 * bands * matrix_rows / GRANULE_FLOATS
+    issuing = (rows * (bands + GATE_COUNT) + passes * bands) * (COST["issue_cycles"] + 3 * COST["operand_cycles"])
+    working += (passes - 1) * COST["block_reduce_fixed_cycles"] * ((bands - 1).bit_length() % 2 == 0)
+    return max(working, issuing) + COST["block_reduce_fixed_cycles"]
 
 
 def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
-    matrix_rows, passes = team.gate_columns, divide_up(split.rows, LANES // team.units)
-    if team.variant.features.backward:
-        cycles = passes * ((matrix_rows.bit_length() + 2) * COST["add_fixed_cycles"] + 2 * matrix_rows)
-        cycles += split.rows * 1.7 * matrix_rows
-    else:
-        # Every second pass finds h in the same banks as W_hh.
-        cycles = passes * (2 * matrix_rows + COST["mul_fixed_cycles"] + COST["block_reduce_fixed_cycles"])
-        cycles += passes // 2 * matrix_rows + split.rows * matrix_rows / 8 + COST["block_reduce_fixed_cycles"]
-    step = cycles * cycle_ns(team) + sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
-    start = 2 * weights_ns(team, split, matrix_rows, team.units, team.units)
-    return cost.Pace(step, start)
+    gates = sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
+    start = 2 * weights_ns(team, split, team.gate_columns, team.units, team.units)
+    return cost.Pace(_product_cycles(team, split.rows) * cycle_ns(team) + gates, start)
 
 
 SCHEDULE = Schedule(
@@ -65,4 +83,5 @@ SCHEDULE = Schedule(
     buffers=_buffers,
     areas=lambda _team, _cube: (),
     pace=_pace,
+    constants=_layout,
 )
