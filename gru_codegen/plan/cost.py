@@ -104,7 +104,7 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
     steady, starts = zip(first, *upper * (layers - 1), strict=True)
     if team.wavefront and cube.projection:
         lag = 2 * team.chunk_steps(cube.projection.m, split.rows)
-        lag += (0 if team.chunk_clock else 1 if team.needs.cube_product else 3)
+        lag += 0 if team.chunk_clock else 1 if team.needs.cube_product else 3
         total = max(steady) * (steps + (layers - 1) * min(lag, steps + 1)) + pace.start + sum(starts)
     else:
         total = sum(steady) * steps + layers * pace.start + sum(starts)
