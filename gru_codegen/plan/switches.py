@@ -57,6 +57,8 @@ class Switches(ArithmeticSwitches):
         self.common_timeline = team.step_barrier or team.wavefront
         self.layer_ring = team.layer_ring
         self.segments = self.layer_ring and not team.wavefront
+        # With an even number of layers, the first one writes the slot of the ring that the last one reads.
+        self.round_barrier = self.segments and needs.cube_product and team.slices > 1 and config.layers % 2 == 0
         self.whole_layer_outputs = self.stacked_layers and not self.layer_ring
         self.layer_barrier = self.layers_in_turn and (team.slices > 1 or config.directions > 1)
         self.cube_barrier = (

@@ -25,6 +25,8 @@ FAMILIES = {
         (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=3, chunk_rows=16, **EXTRAS), [(10, 14), (9, 4)]),
         (variant(schedule="vector", hidden=64, bias=False, dtype="fp32", cores=1, **LONG_MATMULS), [(130, 5)]),
         (variant(schedule="vector", hidden=20, layers=2, direction="bi", cores=2, rows=1, chunk_rows=16), [(20, 3)]),
+        (variant(schedule="vector", hidden=20, layers=3, cores=1, rows=1, chunk_rows=16), [(600, 2), (3, 3)]),
+        (variant(schedule="vector", wavefront=True, hidden=20, layers=3, cores=3, rows=1, chunk_rows=16), [(19, 3)]),
     ],
     "paired": [
         (variant(schedule="paired", hidden=20, layers=3, cores=2, rows=1, halves=1, **EXTRAS), [(40, 5), (9, 3)]),
@@ -35,6 +37,7 @@ FAMILIES = {
         (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, rows=1), [(20, 9), (4, 2)]),
         (variant(schedule="split", hidden=160, dtype="fp32", cores=2, halves=2, tile_n=48, **LONG_MATMULS), [(20, 16)]),
         (variant(schedule="split", hidden=20, cores=2, precision="fast", **GROUPS), [(4, 12)]),
+        (variant(schedule="split", hidden=20, layers=2, cores=2, units=16, rows=1, halves=1), [(150, 2), (1, 3)]),
     ],
     "spread": [
         (
@@ -46,13 +49,6 @@ FAMILIES = {
     ],
     "spread wavefront": [
         (variant(schedule="spread", wavefront=True, hidden=40, layers=3, cores=6, rows=1, dropout=True), [(30, 2)]),
-    ],
-    "vector wavefront": [
-        (variant(schedule="vector", wavefront=True, hidden=20, layers=3, cores=3, rows=1, chunk_rows=16), [(19, 3)]),
-    ],
-    "segments": [
-        (variant(schedule="vector", hidden=20, layers=3, cores=1, rows=1, chunk_rows=16, dropout=True), [(600, 3)]),
-        (variant(schedule="split", hidden=20, layers=3, cores=2, units=16, rows=1, halves=1), [(150, 3)]),
     ],
     "spread backward": [
         (
