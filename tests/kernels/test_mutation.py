@@ -22,7 +22,10 @@ LONG_MATMULS = {"input": 1200, "chunk_rows": 256}
 # as a team with no rows left or a ring that comes full circle.
 FAMILIES = {
     "vector": [
-        (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=3, chunk_rows=16, **EXTRAS), [(10, 14), (9, 4)]),
+        (
+            variant(schedule="vector", hidden=20, layers=2, cores=2, rows=3, chunk_rows=16, wavefront=False, **EXTRAS),
+            [(10, 14), (9, 4)],
+        ),
         (variant(schedule="vector", hidden=64, bias=False, dtype="fp32", cores=1, **LONG_MATMULS), [(130, 5)]),
         (variant(schedule="vector", hidden=20, layers=2, direction="bi", cores=2, rows=1, chunk_rows=16), [(20, 3)]),
         (variant(schedule="vector", hidden=20, layers=3, cores=1, rows=1, chunk_rows=16), [(600, 2), (3, 3)]),
