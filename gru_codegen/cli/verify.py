@@ -13,6 +13,7 @@ from ..errors import ConfigError, SimulatorFault
 from ..plan import make_plan
 from ..spec.variant import Sizes, Variant
 from ..verify import cann_bench
+from ..verify.own_step import load_step
 from .flags import Batch, SourcesDir, Target, VariantFlags, refuse_flags, usual_batch, with_variant_flags
 from .progress import progress
 
@@ -36,6 +37,10 @@ def verify(
     batch: Batch = None,
     suite: Annotated[Suite | None, typer.Option(case_sensitive=False, help="Run a set of cases.")] = None,
     sources: SourcesDir = None,
+    reference: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:FUNCTION", help="Judge against this step, which is called like torch.gru_cell."),
+    ] = None,
     target: Annotated[Target, typer.Option(case_sensitive=False, help="Where to run.")] = Target.sim,
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Of the inputs and the cores' order.")] = 0,
     flush_subnormals: Annotated[
@@ -45,7 +50,7 @@ def verify(
     """Run a kernel and print its errors against PyTorch in fp64. Exit 1 on a wrong result or a fault."""
     if suite:
         extra = {name: value for name, value in flags.given().items() if name not in _SUITE_FLAGS}
-        refuse_flags("--suite fixes the variants", **extra, sources=sources, seq=seq, batch=batch)
+        refuse_flags("--suite fixes the variants", **extra, sources=sources, reference=reference, seq=seq, batch=batch)
         cases = [case.with_config(**flags.overrides()) for case in cann_bench.cases()]
         planned, edited = [(variant_of(case.config), case.batch) for case in cases], None
     else:
@@ -55,13 +60,14 @@ def verify(
         planned = [] if edited else [(variant, rows)]
     for each in planned:
         make_plan(*each)  # a tiling that does not fit is refused before torch is imported
+    own_step = None if reference is None else load_step(reference, variant)
 
     from ..device import npu
     from ..simulator import Options
     from ..verify import Bench, verify_variant
 
     device = npu.current_device() if target is Target.npu else None
-    bench = Bench(device, Options(seed=seed, flush_subnormals=flush_subnormals), edited)
+    bench = Bench(device, Options(seed=seed, flush_subnormals=flush_subnormals), edited, own_step)
     print(f"On {device or 'the CPU simulator, with all checks on'}. An error of 1 is all that its rule allows.")
     if suite:
         passed = sum(_run_case(case, seed, bench) for case in cases)
@@ -69,7 +75,10 @@ def verify(
         raise typer.Exit(passed < len(cases))
     with _verifying(variant.name):
         verdicts = verify_variant(variant, steps, rows, seed, bench)
-    raise typer.Exit(not _report(f"{variant.name}, T={steps}, B={rows}", verdicts))
+    passed = _report(f"{variant.name}, T={steps}, B={rows}", verdicts)
+    if not passed and edited and edited.edited and not own_step:
+        print("If your edit changes the function, say what it is now: --reference FILE.py:FUNCTION")
+    raise typer.Exit(not passed)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from torch import Tensor
 from ..device.dtypes import TORCH_DTYPES
 from ..spec.variant import Sizes, Variant
 from .cann_bench import Ranges
+from .own_step import OwnStep
 
 DROPOUT = 0.25
 _RESETS = 0.2
@@ -28,6 +29,8 @@ class Sample:
     grad_hn: Tensor
     token_inputs: dict[str, Tensor]
     """`reset` and `attention`, if the variant has them."""
+    own_step: OwnStep | None = None
+    """In place of the variant's recurrence."""
 
     @property
     def running(self) -> Tensor:

@@ -17,6 +17,7 @@ from . import accuracy
 from .accuracy import Verdict
 from .cann_bench import Case, Ranges
 from .inputs import DROPOUT, Sample, make_sample
+from .own_step import OwnStep
 from .reference import reference, stepped_from
 from .tape import comparable
 
@@ -32,6 +33,7 @@ class Bench:
     """An NPU, or None for the simulator."""
     options: Options = field(default_factory=Options)
     sources: Sources | None = None
+    own_step: OwnStep | None = None
 
     @property
     def tape_format(self) -> int:
@@ -89,8 +91,11 @@ def verify_variant(
 
 
 def verify_sample(sample: Sample, bench: Bench) -> list[Verdict]:
+    sample = replace(sample, own_step=bench.own_step)
     variant, exact = sample.variant, reference(sample, tape_format=bench.tape_format)
     outputs = run_sample(sample, exact, bench)
+    if bench.own_step:  # it does not show its gates
+        outputs = {label: each for label, each in outputs.items() if not label.startswith(("tape", "gate_"))}
     verdicts = _verdicts(sample, outputs, exact, bench.tape_format)
     if "y" in outputs and variant.exact_near_zero and not variant.config.bias:
         verdicts.append(accuracy.judge_small("y", outputs["y"], exact["y"], reference(sample, outputs["y"].dtype)["y"]))

@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from ..spec.config import PlainRecurrence
 from ..spec.gates import GATE_OUTPUTS, TAPE_FORMAT
 from .inputs import DROPOUT, Sample
-from .step import next_state, step_values
+from .step import attended, next_state, step_values
 from .tape import tape_of, undecided
 
 _PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
@@ -27,11 +26,9 @@ def reference(sample: Sample, dtype: torch.dtype = torch.float64, tape_format: i
         outputs = []
         for cell, reverse in enumerate(ways, layer * len(ways)):
             weights = {name: leaves[f"{name}[{cell}]"] for name in _PARAMETERS[: 4 if config.bias else 2]}
-            if sample.variant.token_inputs or config.recurrence.given():
+            if sample.variant.token_inputs or config.recurrence.given() or sample.own_step:
                 steering = {**sample.token_inputs, **leaves, "running": sample.running}
-                y, hn, previous = _loop_cell(
-                    x, leaves["h0"][cell], weights, config.recurrence, steering, reverse=reverse
-                )
+                y, hn, previous = _loop_cell(x, leaves["h0"][cell], weights, sample, steering, reverse=reverse)
             else:
                 y, hn = _run_cell(x, leaves["h0"][cell], weights, sample.lengths, reverse=reverse)
                 previous = _previous_states(y, leaves["h0"][cell], sample.lengths, reverse=reverse)
@@ -87,7 +84,7 @@ def _loop_cell(
     x: Tensor,
     h: Tensor,
     weights: dict[str, Tensor],
-    recurrence: PlainRecurrence,
+    sample: Sample,
     steering: dict[str, Tensor],
     *,
     reverse: bool,
@@ -99,7 +96,11 @@ def _loop_cell(
         if "reset" in steering:
             h = torch.where(steering["reset"][step, :, None] & running, 0, h)
         attention = steering["attention"][step, :, None] if "attention" in steering else None
-        previous[step], moved = h, next_state(x[step], h, weights, recurrence, attention)
+        previous[step] = h
+        if sample.own_step:
+            moved = attended(h, sample.own_step(x[step], h, *weights.values()), attention)
+        else:
+            moved = next_state(x[step], h, weights, sample.variant.config.recurrence, attention)
         h, outputs[step] = torch.where(running, moved, h), moved * running
     y, starts = (torch.stack([found[step] for step in range(len(x))]) for found in (outputs, previous))
     return y, h, starts

@@ -113,7 +113,7 @@ void PrintTensor(Chip& chip, const Dump& dump, const uint32_t* shape, uint32_t d
         Fail(fault::kIllegal, "the chip cannot print from %s", kMemories[memory].name);
     }
     RequireWithin("dumpSize", dump.count, 0, kMostDumpBytes / size);
-    RequireWithin("the shape's number of axes", dimensions, 0, kMostDimensions);
+    RequireWithin("the shape's number of axes, which K_MAX_SHAPE_DIM bounds,", dimensions, 0, dump.mostDimensions);
     const Place first = chip.Read(dump.tensor, uint64_t{dump.count} * size, memory == kGm ? size : kBlockBytes);
     if (chip.options.hazards) {
         chip.hazards.Check(*chip.core, chip.core->instruction);

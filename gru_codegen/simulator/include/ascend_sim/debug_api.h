@@ -3,6 +3,10 @@
 
 #include "tensors.h"
 
+#ifndef K_MAX_SHAPE_DIM
+#define K_MAX_SHAPE_DIM 8
+#endif
+
 namespace ascend_sim {
 
 // printf has no last parameter for its site, so its first one brings it.
@@ -55,13 +59,13 @@ namespace AscendC {
 struct ShapeInfo {
     ShapeInfo() = default;
     ShapeInfo(uint8_t inputShapeDim, const uint32_t inputShape[]) : shapeDim(inputShapeDim) {
-        for (uint8_t axis = 0; axis < shapeDim && axis < ascend_sim::kMostDimensions; ++axis) {
+        for (uint8_t axis = 0; axis < shapeDim && axis != K_MAX_SHAPE_DIM; ++axis) {
             shape[axis] = inputShape[axis];
         }
     }
 
     uint8_t shapeDim = 0;
-    uint32_t shape[ascend_sim::kMostDimensions] = {};
+    uint32_t shape[K_MAX_SHAPE_DIM + 1] = {};
 };
 
 template <typename... Arguments>
@@ -78,8 +82,8 @@ inline void PRINTF(ascend_sim::FormatAt format, Arguments... arguments) {
 template <template <typename> class Tensor, typename T>
 inline void DumpTensor(const Tensor<T>& tensor, uint32_t desc, uint32_t dumpSize, const ShapeInfo& shapeInfo = {},
                        ASCEND_SIM_SITE) {
-    ascend_sim::machine->PrintTensor({tensor.operand, ascend_sim::KindOf<T>(), desc, dumpSize}, shapeInfo.shape,
-                                     shapeInfo.shapeDim, site);
+    ascend_sim::machine->PrintTensor({tensor.operand, ascend_sim::KindOf<T>(), desc, dumpSize, K_MAX_SHAPE_DIM},
+                                     shapeInfo.shape, shapeInfo.shapeDim, site);
 }
 
 }  // namespace AscendC

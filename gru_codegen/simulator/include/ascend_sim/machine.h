@@ -104,14 +104,13 @@ struct Printed {
     double real;
 };
 
-constexpr uint32_t kMostDimensions = 8;
-
 // A tensor to print. `kind` is 'f', 'i' or 'u'.
 struct Dump {
     Operand tensor;
     char kind;
     uint32_t tag;
     uint32_t count;
+    uint32_t mostDimensions;
 };
 
 struct Padding {
