@@ -45,7 +45,7 @@ _LIST_WIDTH = 104
 
 def render(plan: Plan) -> Sources:
     variant, context = plan.variant, template_context(plan)
-    if not variant.config.recurrence.reset_after:
+    if variant.features.backward and not variant.config.recurrence.reset_after:
         raise ConfigError(f"the templates cannot compute {variant.config.recurrence}")
     files = {name: render_template(template, context) for name, template in _TEMPLATES.items()}
     manifest = Manifest(

@@ -9,6 +9,8 @@ class ArithmeticSwitches:
         arithmetic, recurrence = Arithmetic(variant), variant.config.recurrence
         self.forward = not variant.features.backward
         self.bias_planes = variant.config.bias and self.forward
+        self.phases = len(arithmetic.phases) > 1
+        self.idle_first_step = self.forward and not self.phases  # with no h0, it needs no W_hh
         self.reset_after = recurrence.reset_after
         self.attention_scales_old = recurrence.attention_scales == "old"
         self.clip = bool(arithmetic.clip)

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from gru_codegen.config import GRUConfig, Tiling, variant_of
+from gru_codegen.config import GRUConfig, Recurrence, Tiling, variant_of
 from gru_codegen.device.runner import Runner
 from gru_codegen.simulator import Options
 from gru_codegen.spec.variant import Features
@@ -13,10 +13,11 @@ from gru_codegen.verify.reference import reference
 
 
 def variant(**keys):
-    """A variant from the keys of a config, its tiling and its features, all in one call."""
+    """A variant from the keys of a config, its tiling, its recurrence and its features, all in one call."""
     features = {field.name: keys.pop(field.name) for field in fields(Features) if field.name in keys}
     tiling = {name: keys.pop(name) for name in Tiling.model_fields if name in keys}
-    return variant_of(GRUConfig(**keys, tiling=Tiling(**tiling)), Features(**features))
+    recurrence = Recurrence(**{name: keys.pop(name) for name in Recurrence.model_fields if name in keys})
+    return variant_of(GRUConfig(**keys, tiling=Tiling(**tiling), recurrence=recurrence), Features(**features))
 
 
 def assert_passed(verdicts):
