@@ -116,7 +116,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        ctype=_C_TYPES.__getitem__, ones=_ONES.__getitem__, camel=_camel, pascal=_pascal, shapes=_shapes
+        ctype=_C_TYPES.__getitem__, packed=_packed, ones=_ONES.__getitem__, camel=_camel, pascal=_pascal, shapes=_shapes
     )
     return environment
 
@@ -131,6 +131,11 @@ def _kernel_name(plan: Plan) -> str:
 def _camel(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.capitalize() for word in rest)
+
+
+def _packed(fields: Sequence[int], bits: int) -> str:
+    """With the first in the lowest bits."""
+    return hex(sum(field << index * bits for index, field in enumerate(fields)))
 
 
 def _pascal(name: str) -> str:

@@ -8,8 +8,8 @@ from statistics import geometric_mean
 
 from ..errors import TilingError
 from ..spec.variant import Variant
+from .bundles import bundles_of
 from .cube import cube_buffers
-from .gradient_tiles import GradientTiles
 from .layer_ring import ring_areas
 from .memory import place
 from .plan import Plan
@@ -53,8 +53,8 @@ def _best_plan(variant: Variant, batch: int) -> Plan:
     else:
         ranked[0] = _with_room(ranked[0], variant.tiling.batch or batch)
     team, cube = ranked[0].team, ranked[0].cube
-    tiles = GradientTiles(variant).buffers() if variant.features.backward else ()
-    buffers = place([*cube_buffers(team, cube), *tiles, *in_ub(team)])
+    of_bundles = [bundles_of(team, cube).sum_buffer(is_alone=not cube.tiles)] if variant.features.backward else []
+    buffers = place([*cube_buffers(team, cube), *of_bundles, *in_ub(team)])
     schedule = SCHEDULES[team.schedule]
     workspace = workspace_of(team, cube, [*schedule.areas(team, cube), *ring_areas(team, cube, batch)])
     reason = _reason(variant, batch, ranked)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ..chip.arch import ARCH
 from ..recurrence import Work
 from ..spec.gates import GATE_COUNT
-from .copy_cost import COST, Copy, cycle_ns, remembered
-from .gradient_tiles import STAGES, GradientTiles, launched_teams
+from .bundles import bundles_of
+from .copy_cost import COST, cycle_ns, remembered
 from .layout import FRACTAL, LANES, CubeTiling, divide_up, round_up
 from .matmul_cost import Effort, has_two_sums, projection_effort, slab_of
 from .team import RowSplit, Team
@@ -18,6 +18,9 @@ from .team import RowSplit, Team
 TYPICAL_STEPS = 64
 # The mean wait between two dependent vector instructions.
 STAGE_CYCLES = (COST["add_fixed_cycles"] + COST["exp_fixed_cycles"]) / 2 + 4
+# What it takes to fill an idle pipeline, and the rate at which a vector core moves strips with two in flight.
+_RESTART_NS = 300
+_STRIP_BYTES_PER_NS = 35
 
 
 class Pace(NamedTuple):
@@ -38,11 +41,13 @@ def work_ns(team: Team, work: Work, rows: int) -> float:
 
 @remembered
 def shared_line_ns(team: Team, split: RowSplit) -> float:
-    """How long the cores take to write their turns of a line of y, the tape or the gate gradients."""
+    """How long the cores take to write their turns of a line of y or the tape."""
     variant = team.variant
     piece = min(team.width, variant.config.hidden) * variant.element_bytes
     across = divide_up(variant.config.hidden, team.width)
-    if variant.config.batch_first or variant.features.backward:
+    if variant.features.backward:
+        return 0  # each core has lines of its own
+    if variant.config.batch_first:
         cores = across
     else:
         cores, piece = across * split.teams * team.shares // team.turns, piece * (split.rows if across == 1 else 1)
@@ -50,14 +55,25 @@ def shared_line_ns(team: Team, split: RowSplit) -> float:
     return (turns - 1) * COST["line_write_turn_cycles"] * cycle_ns(team) + COST["ub_to_gm_latency_ns"]
 
 
-@remembered
-def _gradient_tiles_ns(team: Team, split: RowSplit, width: int) -> float:
-    """A step's share of dx and dW, which all cores compute once the recurrence is done."""
-    variant, tile = team.variant, GradientTiles(team.variant).inputs
-    load = Copy("nd2nz", tile.m + tile.depth, ARCH.gm_line).ns(team, variant.config.cores)
-    period = slab_of(team, tile.m, tile.n, tile.depth, tile.k, load, COST["nd2nz_latency_ns"]).period(team, STAGES)
-    products = split.teams * team.shares * split.rows * variant.padded_gates * (2 * width + variant.padded_hidden)
-    return period * products / (tile.m * tile.n * tile.depth * variant.config.cores)
+def _bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
+    """What dx and dW add to a round. A bundle's matmuls hide in the steps of the next, as far as the cube is idle."""
+    bundles, rows, element = bundles_of(team, cube), team.shares * split.rows, team.variant.element_bytes
+    length = min(bundles.tokens // rows, bundles.most_steps, steps * split.rounds)
+    cores, times = ARCH.vector_cores * team.slices, []
+    for layer in bundles.layers:
+        adding = 8 * layer.sum_floats / team.slices / COST["fixpipe_bytes_per_ns"]
+        work = adding + max(layer.input_ns + layer.weights_ns - adding, 0) * length * rows / bundles.tokens
+        busy = pace.cube_busy + _RESTART_NS * team.needs.cube_product + work / length
+        moved = length * rows * (element * layer.copy_elements / bundles.tokens + 4 * layer.input_grid.columns)
+        copying = _RESTART_NS + moved / cores / _STRIP_BYTES_PER_NS
+        totals = (
+            4 * layer.sum_floats * max(split.teams / COST["hbm_vector_bytes_per_ns"], 1 / cores / _STRIP_BYTES_PER_NS)
+        )
+        hidden_steps = steps - length / split.rounds
+        times.append(
+            hidden_steps * max(busy - pace.step, 0) + steps / length * copying + (work + totals) / split.rounds
+        )
+    return max(times) if team.wavefront else times[0] + (team.variant.config.layers - 1) * times[-1]
 
 
 def _beside_product_ns(team: Team, cube: CubeTiling, pace: Pace, projection: Effort, steps: int) -> float:
@@ -109,7 +125,7 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
     else:
         total = sum(steady) * steps + layers * pace.start + sum(starts)
     if variant.features.backward:
-        total += steps * sum(_gradient_tiles_ns(team, split, width) for width in variant.input_widths)
+        total += _bundles_ns(team, cube, split, pace._replace(step=max(steady)), steps)
     return float(total)
 
 
@@ -119,8 +135,7 @@ def team_launch_ns(team: Team) -> float:
 
 
 def call_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
-    teams = launched_teams(team, split, steps * split.teams * team.shares * split.rows)
-    return split.rounds * round_ns(team, cube, split, pace, steps) + teams * team_launch_ns(team)
+    return split.rounds * round_ns(team, cube, split, pace, steps) + split.teams * team_launch_ns(team)
 
 
 def least_step_ns(team: Team, split: RowSplit) -> float:

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from math import inf
 
-from ..chip.arch import ARCH
+from ..chip.arch import ARCH, KIB
 from ..errors import TilingError
 from .layout import FRACTAL, L0_SLOT_BYTES, L0_SLOTS, Buffer, CubeTiling, Tile, divide_up, even_pieces, round_up
 from .matmul import Matmul, product_of, projection_of
@@ -15,6 +15,8 @@ _MAX_CHUNK_ROWS = 512
 _STAGES = (4, 3, 2)
 # With fewer rows, a step waits for its chain and not for the cube.
 _LEAST_PIPELINED_ROWS = 64
+# Of each operand of a slab of dx or dW. The small ones are for an L1 that W_hh nearly fills.
+_BUNDLE_STAGE_BYTES = (48 * KIB, 40 * KIB, 32 * KIB, 24 * KIB, 16 * KIB, 8 * KIB, 2 * KIB)
 _MOST_HELD_BYTES = ARCH.capacity["L1"] // 2
 
 
@@ -49,6 +51,7 @@ def cube_tilings(team: Team, operand_copies: int, estimate: Callable[[CubeTiling
 def _tiles(team: Team, operand_copies: int) -> Iterator[list[list[CubeTiling]]]:
     """For each way to share L0C, a row for each tile of the product."""
     l0c, whole, variant = ARCH.capacity["L0C"], team.product, team.variant
+    l0c = l0c * 3 // 4 if variant.features.backward else l0c  # the rest is for dx and dW
     may_share = team.needs.cube_product and not variant.features.backward and whole.m * whole.n * 4 > l0c // 2
     for shared in (False, True) if may_share else (False,):
         yield [
@@ -122,7 +125,7 @@ def _holding(team: Team, cube: CubeTiling) -> CubeTiling:
     def held(matmul: Matmul) -> Tile:
         panels = matmul.panels_for(cube.stages)
         size = panels * matmul.tile.m * matmul.depth * team.variant.element_bytes
-        pays = matmul.tiles > 1 and size <= _MOST_HELD_BYTES and not team.variant.features.backward
+        pays = matmul.tiles > 1 and size <= _MOST_HELD_BYTES
         return matmul.tile._replace(panels=panels) if pays else matmul.tile
 
     return cube._replace(
@@ -133,6 +136,9 @@ def _holding(team: Team, cube: CubeTiling) -> CubeTiling:
 
 def _in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     """The deepest pipeline that fits, and shallower ones if they make room for more of the weights."""
+    if team.variant.features.backward:
+        yield from _with_bundles(team, cube)
+        return
     for holds in (True, False):
         most_kept = -1
         for stages in _STAGES:
@@ -148,16 +154,30 @@ def _in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
                     break
 
 
+def _with_bundles(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
+    """For each depth of the pipeline, the largest slabs of dx and dW that leave room for all of W_hh."""
+    sizes = [size // team.variant.element_bytes for size in _BUNDLE_STAGE_BYTES]
+    for stages in _STAGES:
+        ways = (_with_weights(team, cube._replace(stages=stages, bundle_stage=size)) for size in sizes)
+        fitting = [way for way in ways if way]
+        whole = [way for way in fitting if not way.product or product_of(team, way.product).keeps_all]
+        yield from whole[:1]
+        if fitting and not (whole and whole[0].bundle_stage >= sizes[3]):
+            yield next(way for way in fitting if way.bundle_stage <= sizes[3])
+
+
 def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
     """L1 keeps as much as fits of W_hh, and then of W_ih. None if it cannot hold what it must."""
     matmuls = matmuls_of(team, cube)
     room = ARCH.capacity["L1"] // team.variant.element_bytes
-    room -= cube.stages * _stage_elements(each.tile.m * each.tile.depth for each in matmuls if not each.tile.panels)
+    room -= cube.stages * _stage_elements(
+        cube, (each.tile.m * each.tile.depth for each in matmuls if not each.tile.panels)
+    )
     room -= sum(each.tile.panels * each.tile.m * each.depth for each in matmuls)
     for whole in range(len(matmuls), team.needs.keeps_weights - 1, -1):
         streamed = matmuls[whole:]
         left = room - sum(each.columns * each.depth for each in matmuls[:whole])
-        left -= cube.stages * _stage_elements(each.tile.n * each.tile.depth for each in streamed)
+        left -= cube.stages * _stage_elements(cube, (each.tile.n * each.tile.depth for each in streamed))
         if left >= 0:
             kept = [each.depth for each in matmuls[:whole]]
             for each in streamed:
@@ -168,8 +188,8 @@ def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
     return None
 
 
-def _stage_elements(slabs: Iterable[int]) -> int:
-    return max(slabs, default=FRACTAL**2)
+def _stage_elements(cube: CubeTiling, slabs: Iterable[int]) -> int:
+    return max(FRACTAL**2, cube.bundle_stage, *slabs)
 
 
 def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
@@ -186,10 +206,8 @@ def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
 
 def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
     tiles, matmuls, dtype = cube.tiles, matmuls_of(team, cube), team.variant.config.dtype
-    if not tiles:
-        return
-    left = _stage_elements(tile.m * tile.depth for tile in tiles if not tile.panels)
-    right = _stage_elements(each.tile.n * each.tile.depth for each in matmuls if not each.keeps_all)
+    left = _stage_elements(cube, (tile.m * tile.depth for tile in tiles if not tile.panels))
+    right = _stage_elements(cube, (each.tile.n * each.tile.depth for each in matmuls if not each.keeps_all))
     yield Buffer("l1A", "L1", dtype, cube.stages, left, "left operands on their way to L0A")
     yield Buffer("l1B", "L1", dtype, cube.stages, right, "right operands on their way to L0B")
     for matmul in matmuls:
@@ -199,14 +217,24 @@ def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
             yield Buffer(matmul.left_buffer, "L1", dtype, tile.panels, tile.m * matmul.depth, purpose)
         if tile.kept:
             yield Buffer(matmul.weights_buffer, "L1", dtype, 1, matmul.columns * tile.kept, "kept from job to job")
-    yield Buffer("l0A", "L0A", dtype, L0_SLOTS, max(tile.m * tile.k for tile in tiles), "a leaf of the left operand")
-    yield Buffer("l0B", "L0B", dtype, L0_SLOTS, max(tile.n * tile.k for tile in tiles), "a leaf of the right operand")
+    leaf = min(cube.bundle_stage, L0_SLOT_BYTES // team.variant.element_bytes)
+    yield Buffer("l0A", "L0A", dtype, L0_SLOTS, max([leaf, *(tile.m * tile.k for tile in tiles)]), "a left leaf")
+    yield Buffer("l0B", "L0B", dtype, L0_SLOTS, max([leaf, *(tile.n * tile.k for tile in tiles)]), "a right leaf")
+    yield from _sum_buffers(team, cube)
 
-    # Where there is room, a second slot lets one sum leave while the next grows. The serial chain's comes first.
-    sums = [tile.m * tile.n for tile in tiles]
-    spare = ARCH.capacity["L0C"] // 4
+
+def _sum_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
+    """Where there is room, a second slot lets one sum leave while the next grows. The serial chain's comes first."""
+    sums = [tile.m * tile.n for tile in cube.tiles]
+    spare = ARCH.capacity["L0C"] // 4 // (8 if cube.bundle_stage else 1)
     if cube.product and cube.projection and not cube.shared_sums:
         slots = 2 if cube.product.n < team.product.n and sums[0] + sum(sums) <= spare else 1
         spare -= slots * sums[0]
         yield Buffer("l0CProduct", "L0C", "fp32", slots, sums.pop(0), "a tile of the recurrent product")
-    yield Buffer("l0C", "L0C", "fp32", 2 if 2 * max(sums) <= spare else 1, max(sums), "the sums of a tile")
+    if sums:
+        yield Buffer("l0C", "L0C", "fp32", 2 if 2 * max(sums) <= spare else 1, max(sums), "the sums of a tile")
+
+
+def spare_sums(team: Team, cube: CubeTiling) -> int:
+    """Floats of L0C that are left for the tiles of dx and dW."""
+    return (ARCH.capacity["L0C"] - sum(buffer.size for buffer in _sum_buffers(team, cube))) // 4

@@ -36,16 +36,15 @@ def _needed(team: Team, has: Switches) -> Iterator[Flag]:
     if has.chunk_clock:
         yield Flag("kChunkStored", VECTORS, CUBE, "that slot has been read, and its steps' output is stored", 2)
     if backward:
-        yield Flag("kTileFilled", CUBE, VECTORS, "a slot of TileSums is filled")
-        yield Flag("kTileFreed", VECTORS, CUBE, "that slot has been read", 2)
-    if backward or has.layers_in_turn:
-        stored = "GateGradients" if backward else "output"
-        yield Flag("kLayerStored", VECTORS, CUBE, f"this block's part of a layer's {stored} is stored")
+        yield Flag("kBundleStored", VECTORS, CUBE, "this block's part of a bundle is stored, and InputSums is free")
+        yield Flag("kSumsStored", CUBE, VECTORS, "InputSums holds a bundle's dx, or WeightSums all of a layer's dW")
+    elif has.layers_in_turn:
+        yield Flag("kLayerStored", VECTORS, CUBE, "this block's part of a layer's output is stored")
     if has.wavefront and has.cube_product:
         yield Flag("kJobStored", VECTORS, CUBE, "all that this job hands to the next layer is stored")
     elif has.wavefront and not has.chunk_clock:
         yield Flag("kInputStored", VECTORS, CUBE, "the input of a job's first two chunks is stored")
     if has.cube_barrier:
-        yield Flag("kCubeBarrier", ALL_CUBES, ALL_CUBES, "each has had its block's flag, or stored its tile")
-    if backward and has.layers_in_turn:
-        yield Flag("kVectorBarrier", ALL_VECTORS, ALL_VECTORS, "HandedDown is stored")
+        yield Flag("kCubeBarrier", ALL_CUBES, ALL_CUBES, "each has had its block's flag")
+    if backward:
+        yield Flag("kVectorBarrier", ALL_VECTORS, ALL_VECTORS, "all teams' sums are stored, or have been read")

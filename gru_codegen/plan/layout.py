@@ -46,10 +46,6 @@ class Tile(NamedTuple):
         return self.k * self.leaves
 
 
-Phase = Literal["recurrence", "tiles"]
-"""A backward kernel's cube cores do one, then the other, and each has all of their memories."""
-
-
 class Buffer(NamedTuple):
     """`slots` equal arrays, one after another, in an on-chip memory."""
 
@@ -64,7 +60,6 @@ class Buffer(NamedTuple):
     right_operand: bool = False
     """The buffer faces the others in vector instructions, so it starts in the opposite half of UB's banks."""
     least_offset: int = 0
-    phase: Phase = "recurrence"
 
     @property
     def size(self) -> int:
@@ -120,6 +115,8 @@ class CubeTiling(NamedTuple):
     """Slabs of the projection that are loaded before an operand is awaited, and multiplied after it has come."""
     pipelined: bool = False
     """The slabs of both matmuls follow each other with no pause, which delays each product a little."""
+    bundle_stage: int = 0
+    """Elements that a slab of dx or dW may have of each operand."""
 
     @property
     def tiles(self) -> list[Tile]:

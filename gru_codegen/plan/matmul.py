@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..spec.gates import GATE_COUNT
 from .layout import FRACTAL, Tile, divide_up, round_up
 from .team import Team
 
@@ -57,5 +58,5 @@ def product_of(team: Team, tile: Tile) -> Matmul:
 def projection_of(team: Team, tile: Tile) -> Matmul:
     variant = team.variant
     if variant.features.backward:
-        return Matmul("Input", 5, tile, team.units, (variant.padded_gates,))
+        return Matmul("Input", 5, tile, team.units, (GATE_COUNT * team.span,))
     return Matmul("Input", 5, tile, team.gate_columns, tuple(variant.input_widths[:2]), in_parts=True)

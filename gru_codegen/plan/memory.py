@@ -13,16 +13,16 @@ _ALIGNMENT = 512
 
 def place(buffers: Iterable[Buffer]) -> tuple[Buffer, ...]:
     """Give each buffer an offset, in order."""
-    used: Counter[tuple[str, str]] = Counter()
+    used: Counter[str] = Counter()
     placed = []
     for buffer in buffers:
         shift = buffer.right_operand * _ALIGNMENT // 2
-        offset = round_up(max(used[buffer.memory, buffer.phase], buffer.least_offset) - shift, _ALIGNMENT) + shift
-        used[buffer.memory, buffer.phase] = offset + buffer.size
+        offset = round_up(max(used[buffer.memory], buffer.least_offset) - shift, _ALIGNMENT) + shift
+        used[buffer.memory] = offset + buffer.size
         placed.append(buffer._replace(offset=offset))
     for buffer in placed:
         memory, capacity = buffer.memory, ARCH.capacity[buffer.memory]
-        needed = used[memory, buffer.phase]
+        needed = used[memory]
         if buffer.offset + buffer.size > capacity:
             raise TilingError(
                 f"buffer {buffer.name!r} ({buffer.size:,} bytes) does not fit in {memory}: the tiling needs "

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..spec.variant import Variant
+from .bundles import Bundles, bundles_of
 from .flags import flags_of
-from .gradient_tiles import GradientTiles
 from .layout import Buffer, CubeTiling, Flag
 from .matmul import Matmul, product_of, projection_of
 from .sharing import Sharing
@@ -46,8 +46,8 @@ class Plan:
         return flags_of(self.team, self.has)
 
     @property
-    def tiles(self) -> GradientTiles:
-        return GradientTiles(self.variant)
+    def bundles(self) -> Bundles:
+        return bundles_of(self.team, self.cube)
 
     @property
     def wavefront_chunk_steps(self) -> int:
@@ -80,19 +80,13 @@ class Plan:
         return [buffer for buffer in self.buffers if buffer.memory == "UB"]
 
     @property
-    def cube_buffers(self) -> dict[str, list[Buffer]]:
-        """By the struct that holds them, which is one for each phase."""
-        structs: dict[str, list[Buffer]] = {}
-        for buffer in self.buffers:
-            if buffer.memory != "UB":
-                structs.setdefault("TileBuffers" if buffer.phase == "tiles" else "CubeBuffers", []).append(buffer)
-        return structs
+    def cube_buffers(self) -> list[Buffer]:
+        return [buffer for buffer in self.buffers if buffer.memory != "UB"]
 
     @property
-    def last_cube_buffers(self) -> list[tuple[str, Buffer]]:
-        """The last one of each struct in each memory."""
-        last = {(struct, each.memory): each for struct, buffers in self.cube_buffers.items() for each in buffers}
-        return [(struct, buffer) for (struct, _), buffer in last.items()]
+    def last_cube_buffers(self) -> list[Buffer]:
+        """The last one in each memory."""
+        return list({buffer.memory: buffer for buffer in self.cube_buffers}.values())
 
     @property
     def bias_inbox(self) -> str:
@@ -128,6 +122,19 @@ class Plan:
     @property
     def time_loop(self) -> str:
         return "loop_with_exchange" if self.team.needs.exchange else "loop_alone"
+
+    @property
+    def backward_cube_loop(self) -> str:
+        return "cube_loop" if self.has.cube_product else "cube_beside"
+
+    @property
+    def chunk_template(self) -> str:
+        return "backward/bundles/chunk.j2" if self.has.bundles else f"common/orders/{self.token_order}_chunk.j2"
+
+    @property
+    def job_event(self) -> int:
+        """A backward kernel's strips have 4 and 5, and its exchange is idle while a job starts or ends."""
+        return 2 if self.has.bundles else 4
 
     @property
     def token_order(self) -> str:

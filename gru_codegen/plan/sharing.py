@@ -1,8 +1,7 @@
 """How a call chooses its teams from T and B. The emitted tiling source does the same, with these tables."""
 
 from .cost import TYPICAL_STEPS, round_ns, team_launch_ns
-from .gradient_tiles import launched_teams
-from .layout import CubeTiling, divide_up
+from .layout import CubeTiling
 from .schedules import SCHEDULES
 from .team import RowSplit, Team
 
@@ -26,19 +25,11 @@ class Sharing:
         ]
 
     def fastest(self, steps: int, batch: int) -> RowSplit:
-        """Its teams are those that are launched."""
-        most = self._split_over(self._team.most_teams, steps, batch)
-        fewer = (self._split_over(teams, steps, batch) for teams in range(most.teams - 1, 0, -1))
+        most = self._team.split(batch)
+        fewer = (self._team.split(batch, teams) for teams in range(most.teams - 1, 0, -1))
         return min([most, *fewer], key=lambda split: self.estimate_ns(split, steps))
 
     def estimate_ns(self, split: RowSplit, steps: int) -> int:
         entry = split.groups * split.rows - 1
         start = self.first_step_ns[entry] + self.crowding_ns * (split.teams - 1)
         return self.launch_ns * split.teams + split.rounds * (start + self.step_ns[entry] * (steps - 1))
-
-    def _split_over(self, teams: int, steps: int, batch: int) -> RowSplit:
-        team = self._team
-        split = team.split(batch, teams)
-        launched = launched_teams(team, split, steps * batch)
-        jobs = team.variant.config.directions * divide_up(batch, team.running(split).shares * split.rows)
-        return split._replace(teams=launched, rounds=divide_up(jobs, launched))

@@ -1,7 +1,6 @@
 """Every condition that a template may test, as `has.NAME`. A template combines none of them."""
 
 from ..recurrence.switches import ArithmeticSwitches
-from .gradient_tiles import GradientTiles
 from .layout import LANES, CubeTiling
 from .team import Team
 
@@ -28,15 +27,12 @@ class Switches(ArithmeticSwitches):
         self.tape_output = features.tape
         self.tape = features.tape or backward
         self.kept_gates = features.gates or features.tape
-        self.gradient_tiles = backward
-        self.gates_share_tiles = GradientTiles(variant).gates_share_tiles
 
         # Per-token inputs
         self.token_inputs = bool(variant.token_inputs)
         self.lengths = features.lengths
         self.attention = features.attention
         self.loaded_token_inputs = any(each.axis == "tokens" for each in variant.token_inputs)
-        self.strip_users = features.lengths or features.attention
         self.token_masks = any(each.masks for each in variant.token_inputs)
 
         # Values that enter a matmul as two terms
@@ -61,16 +57,15 @@ class Switches(ArithmeticSwitches):
         self.round_barrier = self.segments and needs.cube_product and team.slices > 1 and config.layers % 2 == 0
         self.whole_layer_outputs = self.stacked_layers and not self.layer_ring
         self.layer_barrier = self.layers_in_turn and (team.slices > 1 or config.directions > 1)
-        self.cube_barrier = (
-            (self.step_barrier and needs.cube_product) or self.layer_barrier or self.chunk_clock or backward
-        )
-        self.all_core_barrier = self.step_barrier or self.cube_barrier
+        meets_between_jobs = team.slices > 1 if backward else self.layer_barrier
+        self.cube_barrier = (self.step_barrier and needs.cube_product) or meets_between_jobs or self.chunk_clock
+        self.barrier_calls = self.cube_barrier or backward
+        self.all_core_barrier = self.step_barrier or self.barrier_calls
 
         # The cube core
         self.projection = cube.projection is not None
-        self.cube_worker = self.projection or needs.cube_product
+        self.weight_matmuls = self.projection or needs.cube_product
         self.chunk_credit = self.projection and not (needs.cube_product or self.chunk_clock)
-        self.slot_credit = self.chunk_credit or backward
         self.kept_weights = any(tile.kept for tile in cube.tiles)
         self.held_operands = any(tile.panels for tile in cube.tiles)
         self.state_from_memory = needs.cube_product and not backward
@@ -86,7 +81,7 @@ class Switches(ArithmeticSwitches):
         self.partial_sums = not (self.narrow_data or backward) and max(variant.input_widths) > _DEEPEST_WHOLE_SUM
         self.transposed_operands = backward
         self.padded_operands = needs.cube_product or backward
-        self.whole_gates = config.hidden == (variant.padded_hidden if backward else team.units)
+        self.whole_gates = config.hidden == (team.span if backward else team.units)
         self.zero_fill = backward or config.hidden % team.units != 0
 
         # The vector cores
@@ -94,12 +89,28 @@ class Switches(ArithmeticSwitches):
         self.strided_widening = not all(each.masks for each in variant.token_inputs) or not needs.exchange
         self.summed_gate_products = backward
         self.wrapping_slots = backward or features.reset or self.kept_gates
-        self.plane_stores = self.tape
+        self.plane_stores = features.tape
         self.reshaped_output = features.dropout or self.two_term_inputs
         self.output_handoff = features.attention or not needs.exchange
         self.prepared_planes = self.narrow_data or features.dropout or self.token_inputs
         self.ragged_rows = config.hidden % LANES != 0
 
+        # The backward pass's bundles
+        self.bundles = backward
+        self.bundle_sums = self.weight_matmuls
+        self.added_results = self.partial_sums or backward
+        self.sliced_units = team.slices > 1
+        self.two_directions = config.directions > 1
+        self.attention_terms = features.attention and (self.stacked_layers or self.two_directions)
+        self.token_terms = self.two_directions or self.attention_terms
+        self.gradient_part_operand = not set(team.arithmetic.recurrent_operands).isdisjoint(
+            team.arithmetic.gradient_parts
+        )
+
         # The workspace
-        self.team_areas = needs.exchange or self.layer_ring
-        self.token_areas = backward or (self.whole_layer_outputs and variant.input_terms > features.tape)
+        self.team_areas = needs.exchange or self.layer_ring or backward
+        self.token_areas = (
+            self.layers_in_turn or self.token_terms
+            if backward
+            else self.whole_layer_outputs and variant.input_terms > features.tape
+        )

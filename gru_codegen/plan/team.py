@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import lcm
 from typing import NamedTuple
 
 from ..chip.arch import ARCH
@@ -9,7 +10,7 @@ from ..recurrence import Arithmetic
 from ..spec.config import PlainTiling, ScheduleName
 from ..spec.gates import GATE_COUNT
 from ..spec.variant import Variant
-from .layout import LANES, CubeTiling, Tile, divide_up
+from .layout import FRACTAL, LANES, CubeTiling, Tile, divide_up, round_up
 
 # A step of a wavefront counts as at least this many rows of a chunk, which keeps the lag short at a tiny batch.
 _LEAST_STEP_ROWS = 4
@@ -81,6 +82,15 @@ class Team:
     def width(self) -> int:
         """Hidden units of one vector core."""
         return self.units // ARCH.vector_cores if self.needs.vector_slices else self.units
+
+    @property
+    def span(self) -> int:
+        """Columns of a part of the gate gradients: the whole fractals and whole widths that cover the hidden units."""
+        return round_up(self.variant.config.hidden, lcm(self.width, FRACTAL))
+
+    @property
+    def pieces(self) -> int:
+        return self.span // self.width
 
     @property
     def layers_abreast(self) -> int:

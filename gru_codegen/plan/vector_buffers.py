@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..chip.arch import ARCH, KIB
 from ..recurrence.buffers import Loop, Planes, input_planes_of, planes_of
 from ..spec.variant import DTYPE_BYTES
-from .gradient_tiles import STRIP_ELEMENTS
+from .bundles import STRIP_FLOATS
 from .layout import GRANULE_FLOATS, LANES, Buffer, round_up
 from .team import Team
 
@@ -16,9 +16,8 @@ def vector_buffers(team: Team) -> Iterator[Buffer]:
     yield Buffer("constants", "UB", "fp32", 2, GRANULE_FLOATS, "a granule of each Constant")
     yield from (_sized(team, each) for each in planes_of(variant, loop))
     if variant.features.backward:
-        yield Buffer("strip", "UB", "fp32", 1, STRIP_ELEMENTS, "rows of a tile on their way in")
-        yield Buffer("sum", "UB", "fp32", 1, STRIP_ELEMENTS, "their sum over blocks", right_operand=True)
-        yield Buffer("rounded", "UB", "fp32", 1, STRIP_ELEMENTS, "that sum on its way out, in either width")
+        yield Buffer("stripIn", "UB", "fp32", 2, STRIP_FLOATS, "rows of a matmul's result on their way in")
+        yield Buffer("stripOut", "UB", "fp32", 2, STRIP_FLOATS, "rows on their way out", right_operand=True)
     yield from (_sized(team, each) for each in input_planes_of(variant, loop))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..chip.arch import ARCH
-from .gradient_tiles import GradientTiles
-from .layout import Area, CubeTiling, Scope, divide_up, round_up
+from .bundles import bundles_of
+from .layout import Area, CubeTiling, Scope, round_up
 from .team import Team
 
 
@@ -44,18 +44,6 @@ def _forward(team: Team, cube: CubeTiling) -> Iterator[Area]:
 
 
 def _backward(team: Team, cube: CubeTiling) -> Iterator[Area]:
-    variant, config = team.variant, team.variant.config
-    tile = GradientTiles(variant).inputs
-    yield Area("TileSums", "block", "fp32", 2, tile.m * tile.n, "a tile of dx or dW")
     if cube.projection:
         yield Area("Chunks", "block", "fp32", 2, cube.projection.m * team.units, "the gradient of a layer's output")
-    sublayers = team.layers_abreast * config.directions
-    parts = len(team.arithmetic.gradient_parts) * variant.padded_hidden
-    yield Area("GateGradients", "token", config.dtype, sublayers, parts, "the gate gradients of a sublayer")
-    if config.layers > team.layers_abreast:
-        yield Area("HandedDown", "token", "fp32", 1, variant.output_width, "the gradient of a lower layer's output")
-    if variant.features.attention:
-        shares = config.layers * config.directions * divide_up(config.hidden, team.width)
-        yield Area("AttentionSums", "token", "fp32", shares, 1, "a share of attention's gradient, by row and step")
-    if variant.features.lengths:
-        yield Area("ValidInput", "token", config.dtype, 1, config.input, "x with zeros for its padding")
+    yield from bundles_of(team, cube).areas()

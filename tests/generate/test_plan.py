@@ -35,7 +35,7 @@ def test_every_supported_size_has_a_plan_whose_buffers_fit_side_by_side(kernel, 
     assert plan.team.split(batch).teams * plan.team.least_cores <= kernel.config.cores
     assert all(buffer.offset + buffer.size <= ARCH.capacity[buffer.memory] for buffer in plan.buffers)
     for first, second in combinations(plan.buffers, 2):
-        at_once = first.memory == second.memory and (first.memory == "UB" or first.phase == second.phase)
+        at_once = first.memory == second.memory
         assert not at_once or first.offset + first.size <= second.offset
 
 

@@ -1,0 +1,158 @@
+"""The bundles of tokens that a backward kernel multiplies beside its recurrence, to make dx, dW and db."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from ..chip.socs import SOCS
+from ..recurrence import Arithmetic
+from ..spec.gates import GATE_COUNT, TAPE_PLANES
+from .cube import spare_sums
+from .grids import Grid, Matmul, Room, best_grid
+from .layout import FRACTAL, GRANULE_FLOATS, Area, Buffer, CubeTiling, round_up
+from .team import Team
+
+STRIP_FLOATS = 1536
+"""What a vector core copies or rounds at a time."""
+_MOST_STEPS = 128
+# The flags of a bundle take three steps. In a wavefront, the layer below must also be done before a slot returns.
+_LEAST_STEPS = 5
+
+
+class WeightProduct(NamedTuple):
+    """Of templates/backward/bundles/tiles.j2."""
+
+    grid: Grid
+    first_gate: int
+    parts: tuple[int, ...]
+    source: str
+    plane: int
+    width: int
+    input_biases: tuple[bool, ...]
+    recurrent_biases: tuple[bool, ...]
+    copy_offset: int
+    sums_offset: int
+
+
+class Layer(NamedTuple):
+    input_grid: Grid
+    products: tuple[WeightProduct, ...]
+    """That of dW_ih comes first. The others are the same in every layer."""
+    input_ns: float
+    weights_ns: float
+    """For a full bundle."""
+    copy_elements: int
+    sum_floats: int
+
+
+@dataclass(frozen=True)
+class Bundles:
+    team: Team
+    tokens: int
+    room: Room
+    slots = 3
+    most_steps = _MOST_STEPS
+    strip_floats = STRIP_FLOATS
+
+    @property
+    def vector_lag(self) -> int:
+        """A step's stores are known to be in GM two meetings of the vector cores after its own."""
+        return 2 if self.team.needs.vector_slices and self.team.slices > 1 else 0
+
+    @property
+    def cube_lag(self) -> int:
+        """The barrier before the next step's product shows them to the cube cores."""
+        return 1 if self.team.needs.cube_product else self.vector_lag
+
+    @property
+    def input_parts(self) -> tuple[int, ...]:
+        arithmetic = Arithmetic(self.team.variant)
+        return tuple(map(arithmetic.gradient_parts.index, arithmetic.input_parts))
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        """The first, and what stands for all above it."""
+        return [self._layer(width) for width in self.team.variant.input_widths[:2]]
+
+    def sum_buffer(self, *, is_alone: bool) -> Buffer:
+        floats = self.room.sums // FRACTAL**2 * FRACTAL**2
+        return Buffer(
+            "l0C" if is_alone else "l0CBundle", "L0C", "fp32", self.room.sum_slots, floats, "a tile of dx or dW"
+        )
+
+    def areas(self) -> Iterator[Area]:
+        variant, tokens = self.team.variant, self.tokens
+        config, parts = variant.config, len(Arithmetic(variant).gradient_parts)
+        gradients = tokens * parts * self.team.span
+        copies = max(layer.copy_elements for layer in self.layers)
+        with_dx = self.layers[:1] if self.team.wavefront else self.layers
+        dx = max(layer.input_grid.block_floats for layer in with_dx)
+        dw = max(layer.sum_floats for layer in self.layers)
+        yield Area("GateGradients", "team", config.dtype, self.slots, gradients, "a bundle's gate gradients")
+        yield Area("BundleOperands", "team", config.dtype, self.slots, copies, "a bundle's x and h")
+        yield Area("InputSums", "block", "fp32", 1, dx, "a block's tiles of a bundle's dx")
+        yield Area("WeightSums", "team", "fp32", config.directions, dw, "a team's share of dW and db")
+        if config.layers > self.team.layers_abreast:
+            yield Area("HandedDown", "token", "fp32", 1, variant.output_width, "the gradient of a lower layer's output")
+        if config.directions > 1:
+            widest = max(variant.input_widths)
+            yield Area("InputTerms", "token", "fp32", config.directions, widest, "one direction's term of dx")
+        if variant.features.attention:
+            shares, sublayers = self.team.pieces * tokens * GRANULE_FLOATS, config.layers * config.directions
+            yield Area(
+                "AttentionShares", "team", "fp32", self.slots, shares, "a bundle's shares of attention's gradient"
+            )
+            if sublayers > 1:
+                yield Area("AttentionTerms", "token", "fp32", sublayers, 1, "one sublayer's term of that gradient")
+
+    def _layer(self, width: int) -> Layer:
+        span = self.team.span
+        input_ns, input_grid = best_grid(Matmul(self.tokens, width, GATE_COUNT * span, width), self.room)
+        products: list[WeightProduct] = []
+        weights_ns, copied, summed = 0.0, 0, 0
+        # dW_ih's lies last, since only its size depends on the layer.
+        for product in reversed(list(self._products(width, input_grid))):
+            ones = any(product.input_biases + product.recurrent_biases) * FRACTAL
+            matmul = Matmul(len(product.parts) * span, round_up(product.width, FRACTAL) + ones, self.tokens)
+            ns, grid = best_grid(matmul, self.room)
+            products.insert(0, product._replace(grid=grid, copy_offset=copied, sums_offset=summed))
+            columns = round_up(grid.columns, grid.n)
+            copied += self.tokens * columns * (product.source != "gradient_part")
+            summed += grid.rows * columns
+            weights_ns += ns
+        return Layer(input_grid, tuple(products), input_ns, weights_ns, copied, summed)
+
+    def _products(self, width: int, unplanned: Grid) -> Iterator[WeightProduct]:
+        """A gate whose two biases meet the same part gets both gradients from dW_ih's product."""
+        config, arithmetic = self.team.variant.config, Arithmetic(self.team.variant)
+        parts = [arithmetic.gradient_parts.index(part) for part in arithmetic.recurrent_parts]
+        shared = [ours == theirs for ours, theirs in zip(parts, self.input_parts, strict=True)]
+        biases = (config.bias,) * GATE_COUNT, tuple(config.bias and each for each in shared)
+        yield WeightProduct(unplanned, 0, self.input_parts, "layer_input", 0, width, *biases, 0, 0)
+        for operand, group in groupby(range(GATE_COUNT), arithmetic.recurrent_operands.__getitem__):
+            gates = list(group)
+            on_tape = operand in TAPE_PLANES
+            plane = (TAPE_PLANES if on_tape else arithmetic.gradient_parts).index(operand)
+            own = tuple(config.bias and not shared[gate] for gate in gates)
+            assert on_tape or not any(own), "only an operand that is copied gets the columns of ones"
+            source, meeting = "tape_plane" if on_tape else "gradient_part", tuple(parts[gate] for gate in gates)
+            yield WeightProduct(unplanned, gates[0], meeting, source, plane, config.hidden, (), own, 0, 0)
+
+
+def bundles_of(team: Team, cube: CubeTiling) -> Bundles:
+    chunk = team.chunk_steps(cube.projection.m, team.rows) if cube.projection else 1
+    return _bundles(team, chunk, cube.bundle_stage, spare_sums(team, cube))
+
+
+@lru_cache(maxsize=1024)
+def _bundles(team: Team, chunk_steps: int, stage: int, sums: int) -> Bundles:
+    """Each bundle adds all of dW to the workspace, which hurts most where the cube cores have least time to spare."""
+    usual = 512 if team.slices < 3 else 1024 if team.slices < 12 else 2048
+    least = round_up(_LEAST_STEPS, chunk_steps) * team.job_rows
+    tokens = round_up(max(min(usual, _MOST_STEPS * team.job_rows), least), FRACTAL)
+    variant = team.variant
+    chip = team.slices, team.width, variant.element_bytes, 1000 / SOCS[variant.config.soc].clock_mhz
+    choices = (Bundles(team, tokens, Room(stage, sums // slots, slots, *chip)) for slots in (2, 1))
+    return min(choices, key=lambda each: sum(layer.input_ns + layer.weights_ns for layer in each.layers))
