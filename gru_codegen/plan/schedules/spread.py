@@ -9,11 +9,12 @@ from ...recurrence.work import work_of
 from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
-from ..copy_cost import COST, Copy, cycle_ns
+from ..copy_cost import COST, Copy, cycle_ns, remembered
 from ..cost import STAGE_CYCLES
 from ..layout import FRACTAL, GRANULE_FLOATS, LANES, Area, Buffer, CubeTiling, divide_up, round_up
+from ..memory import place
 from ..team import Needs, RowSplit, Team
-from ..vector_buffers import planes, scaled_weights
+from ..vector_buffers import planes, scaled_weights, vector_buffers
 from .schedule import Schedule
 
 # Beyond this, a row of W_hh is too long for a vector instruction's stride.
@@ -35,12 +36,25 @@ class _Layout:
     pass_items: int
     pass_slots: int
     band_pitch: int
-    """Of an item's products: an odd number of repeats, so that neighbouring bands start in opposite halves."""
+    """Of an item's products. If they are added up, an odd number of repeats: neighbours start in opposite halves."""
+    summed_bands: int
+    """That are each reduced before they are added up: all of them, or only their sum."""
+    sums_pitch: int
 
 
+@remembered
 def _layout(team: Team) -> _Layout:
+    roomy = _layout_with(team, divide_up(team.variant.config.hidden, LANES))
+    try:
+        place([*vector_buffers(team), *_buffers_of(team, roomy)])
+    except TilingError:
+        return _layout_with(team, 1)
+    return roomy
+
+
+def _layout_with(team: Team, summed_bands: int) -> _Layout:
     hidden, items = team.variant.config.hidden, GATE_COUNT * team.rows
-    bands, band_pitch = divide_up(hidden, LANES), (team.width | 1) * LANES
+    bands, band_pitch = divide_up(hidden, LANES), (team.width | (summed_bands == 1)) * LANES
     item_bytes = 4 * bands * band_pitch
     per_pass = items if items * item_bytes <= 2 * _PASS_BYTES and team.rows == 1 else max(_PASS_BYTES // item_bytes, 1)
     return _Layout(
@@ -51,6 +65,8 @@ def _layout(team: Team) -> _Layout:
         pass_items=min(per_pass, items),
         pass_slots=1 if per_pass >= items else 2,
         band_pitch=band_pitch,
+        summed_bands=summed_bands,
+        sums_pitch=team.rows * team.width * GRANULE_FLOATS,
     )
 
 
@@ -73,8 +89,8 @@ def _units(variant: Variant, cores: int) -> list[int]:
     return widths[:1] + [units for units in widths[1:] if units <= ARCH.vector_cores * _MAX_WIDTH]
 
 
-def _buffers(team: Team) -> Iterator[Buffer]:
-    variant, layout, matrix_rows = team.variant, _layout(team), GATE_COUNT * team.width
+def _buffers_of(team: Team, layout: _Layout) -> Iterator[Buffer]:
+    variant, matrix_rows = team.variant, GATE_COUNT * team.width
     if team.rows * team.width > 255 * GRANULE_FLOATS:
         raise TilingError(f"{team.rows} rows of {team.width} units are more than one instruction can sum")
     if variant.features.backward:
@@ -84,8 +100,8 @@ def _buffers(team: Team) -> Iterator[Buffer]:
         raw = matrix_rows * layout.row_pitch * (variant.element_bytes < 4) // 2
     whole = team.rows * team.sent_parts * layout.whole_pitch
     yield Buffer("whole", "UB", "fp32", 1, whole, "every core's pieces, joined", right_operand=True)
-    sums = round_up(team.rows * team.width * GRANULE_FLOATS, LANES)
-    yield Buffer("sums", "UB", "fp32", GATE_COUNT, sums, "8 sums for each unit, by gate")
+    sums = GATE_COUNT * layout.summed_bands * layout.sums_pitch
+    yield Buffer("sums", "UB", "fp32", 1, sums, "8 sums for each unit, by gate and band")
     yield Buffer("matrix", "UB", "fp32", 1, matrix_rows * layout.row_pitch, "this core's slice of W_hh")
     scaled = max(layout.pass_slots * layout.pass_items * layout.bands * layout.band_pitch, raw)
     yield scaled_weights(scaled)
@@ -99,8 +115,12 @@ def _areas(team: Team, _cube: CubeTiling) -> Iterator[Area]:
 def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     layout, cores, backward = _layout(team), team.slices * ARCH.vector_cores, team.variant.features.backward
     items, levels = GATE_COUNT * split.rows, (layout.bands - 1).bit_length()
-    cycles = items * (2 * layout.bands * (team.width + 1) + team.width / 8) + 2 * COST["block_reduce_fixed_cycles"]
-    cycles += (divide_up(items, layout.pass_items) * (levels + 1) + 2 * backward) * STAGE_CYCLES
+    passes, late = divide_up(items, layout.pass_items), layout.summed_bands > 1
+    # Adding in place takes two cycles a repeat.
+    adding = 2 * (layout.bands - 1) / (GRANULE_FLOATS if late else 1)
+    cycles = items * team.width * (layout.bands + adding + layout.summed_bands + 1 / GRANULE_FLOATS)
+    cycles += 2 * COST["block_reduce_fixed_cycles"]
+    cycles += (passes + levels * (1 if late else passes) + 2 * backward) * STAGE_CYCLES
     vectors = team.sent_parts * split.rows
     gather = Copy("gm_to_ub", vectors * cores, 4 * team.width, readers=cores, calls=vectors).ns(team)
     meeting = COST["barrier_ns" if team.step_barrier else "cross_core_hop_ns"]
@@ -119,7 +139,7 @@ SCHEDULE = Schedule(
     units=_units,
     halves=(1,),
     has_wavefront=True,
-    buffers=_buffers,
+    buffers=lambda team: _buffers_of(team, _layout(team)),
     areas=_areas,
     pace=_pace,
     backward_may_not_fit=True,
