@@ -40,6 +40,16 @@ def runtime(device):
     return Runtime()
 
 
+@pytest.fixture(scope="session")
+def keras(tmp_path_factory):
+    """The real Keras, running on torch."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KERAS_BACKEND", "torch")
+        patch.setenv("KERAS_HOME", str(tmp_path_factory.mktemp("keras")))
+        import keras
+    return keras
+
+
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     """A cache folder of the test's own, which does not exist yet."""
