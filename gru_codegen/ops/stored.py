@@ -40,7 +40,9 @@ class StoringModule(nn.Module):
             elif isinstance(given, Tensor):
                 rows, like = given.shape[axis : axis + 1] or (1,), next(self.parameters())
                 shape, dtype = (self._state_shape(*rows), like.dtype) if axis else (rows, torch.int64)
-                if own is None or own.shape != shape:
+                if given.shape != shape:
+                    rest[-1].append(f"size mismatch for {prefix}{name}: it is {tuple(given.shape)}, not {tuple(shape)}")
+                elif own is None or own.shape != shape:
                     self.register_buffer(name, like.new_zeros(shape, dtype=dtype))
         super()._load_from_state_dict(state_dict, prefix, *rest)
 

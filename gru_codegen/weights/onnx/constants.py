@@ -64,7 +64,8 @@ class Constants:
             return (
                 "value" not in value.node.attributes or not numpy_helper.to_array(value.node.attribute("value")).any()
             )
-        return stored_in(value) is not None and not self.array(value).any()
+        is_stored = value.stored is not None or (value.node is not None and value.node.op == "Constant")
+        return is_stored and not self.array(value).any()
 
     def array(self, value: Value, sizes: Sizes = _no_sizes) -> Array:
         if source := self.source(value):

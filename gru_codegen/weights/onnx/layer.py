@@ -23,6 +23,7 @@ _ROLES = ("X", "W", "R", "B", "sequence_lens", "initial_h")
 # A value that is the same for both, in place of every size that only a run knows, is taken not to depend on them.
 _TRIAL_SIZES = (4, 6)
 _RANK_IF_UNKNOWN = 6
+_CHANGES = "is made from stored values, but they change with the size of the input"
 
 
 class Layer:
@@ -67,7 +68,7 @@ class Layer:
         if direction not in ("forward", "reverse", "bidirectional"):
             raise ConfigError(f"direction={direction} is not valid")
         parse_config({"hidden": 1, "input": 1} | self.outline)  # before anything is read
-        arrays = {role: self._array(role) for role in "WRB" if self._operand(role)}
+        arrays = {role: self._weight(role) for role in "WRB" if self._operand(role)}
         if not {"W", "R"} <= arrays.keys() or arrays["W"].ndim != 3 or arrays["R"].ndim != 3:
             raise ConfigError("W and R must be given, with 3 dimensions each")
         hidden, count = self.outline.get("hidden") or arrays["R"].shape[2], directions_of(self.node)
@@ -90,7 +91,7 @@ class Layer:
             return None
         tried = []
         for size in _TRIAL_SIZES:
-            array = self._array("initial_h", partial(self._trial_shape, size))
+            array = self._array("initial_h", size)
             state = as_tensor("initial_h", array)
             state = state.transpose(0, 1) if is_batch_major(self.node) and state.dim() == 3 else state
             if state.dim() != 3 or state.shape[::2] != (count, hidden) or not state.numel():
@@ -106,7 +107,7 @@ class Layer:
             return None
         tried = []
         for size in _TRIAL_SIZES:
-            array = np.atleast_1d(self._array("sequence_lens", partial(self._trial_shape, size)))
+            array = np.atleast_1d(self._array("sequence_lens", size))
             steps = self._trial_shape(size, self._operand("X"))[is_batch_major(self.node)]
             tried.append((as_tensor("sequence_lens", array), steps))
         if all((lengths == steps).all() for lengths, steps in tried):
@@ -124,16 +125,23 @@ class Layer:
     def _operand(self, role: str) -> Value | None:
         return self.node.input(_ROLES.index(role))
 
-    def _array(self, role: str, *sizes: Any) -> Array:
+    def _weight(self, role: str) -> Array:
+        """An exporter may cut it by a size that it takes from the shape of the state."""
+        first, second = (self._array(role, size) for size in _TRIAL_SIZES)
+        if first is not second and not np.array_equal(first, second, equal_nan=True):
+            raise ConfigError(f"{role} {_CHANGES}")
+        return first
+
+    def _array(self, role: str, size: int) -> Array:
         try:
-            return self.constants.array(self._operand(role) or Value(role), *sizes)
+            return self.constants.array(self._operand(role) or Value(role), partial(self._trial_shape, size))
         except NotStoredError as error:
             raise ConfigError(f"{role} {error}") from None
 
 
 def _agreed(role: str, tried: Sequence[Tensor]) -> Tensor:
     if not torch.equal(*tried):
-        raise ConfigError(f"{role} is made from stored values, but they change with the size of the input")
+        raise ConfigError(f"{role} {_CHANGES}")
     return tried[0]
 
 

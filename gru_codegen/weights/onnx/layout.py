@@ -10,7 +10,7 @@ from itertools import count
 from math import prod
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from ...errors import ConfigError
 from ..arrays import Array
@@ -22,6 +22,7 @@ _RESHAPING = {"Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "U
 _PICKING = {"Gather", "Slice", "Split"}
 # Sizes that only a run knows stand as different numbers from here on. No tensor of such a size is made.
 _FIRST_MADE_UP_SIZE = 10_007
+_TO_THE_END = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class _Following:
     def __init__(self, node: Node, y: Value, hidden: int, shapes: Shapes, constants: Constants) -> None:
         self._shapes, self._constants, self._y = shapes, constants, y
         self._made_up, self._next_size = dict[Dimension, int](), count(_FIRST_MADE_UP_SIZE, 2)
-        self._element_type = shapes.element_type(node.input(2))
+        self._element_type = shapes.element_type(node.input(2)) or TensorProto.FLOAT
         order = "BTDH" if is_batch_major(node) else "TDBH"
         self._views: dict[Value, View] = {}
         self._sizes = {
@@ -93,7 +94,7 @@ class _Following:
                 waiting += views.keys() - self._views.keys()
                 self._views |= views
         ends = [
-            Use(self._views[value], node, value, self._picked_axes(node, self._views[value]) == ["T"])
+            Use(self._views[value], node, value, "T" in self._picked_axes(node, self._views[value]))
             for value, node in reached
             if node.op not in ("Shape", "Size") and self._views.keys().isdisjoint(node.outputs)
         ]
@@ -126,7 +127,7 @@ class _Following:
             operands = self._operands(node)
             shapes = self._result_shapes(node, first, operands)
             if node.op in _PICKING:
-                return self._picked(node, view, operands, shapes)
+                return self._picked(node, view, shapes)
         except ConfigError:
             return []
         is_training = node.op == "Dropout" and 2 in operands and operands[2].any()
@@ -161,32 +162,23 @@ class _Following:
             return []
         return [replace(view, axes=(*axes[:-1], axes[-1] + "".join(parts)))]
 
-    def _picked_axes(self, node: Node, view: View) -> list[str]:
-        if node.op not in _PICKING:
-            return []
+    def _picked_axes(self, node: Node, view: View) -> dict[str, int]:
         try:
-            operands = self._operands(node) if node.op == "Slice" else {}
-            return [view.axes[axis] for axis in _picked_positions(node, operands)]
+            picks = _picks(node, self._operands(node)) if node.op in _PICKING else {}
+            return {view.axes[axis]: first for axis, first in picks.items()}
         except (ConfigError, IndexError):
-            return []
+            return {"unknown": 0}
 
-    def _picked(
-        self, node: Node, view: View, operands: dict[int, Array], shapes: list[tuple[int, ...] | None]
-    ) -> list[View]:
-        """Each output must be one direction."""
-        axes = self._picked_axes(node, view)
-        if axes not in (["D"], [""]):
+    def _picked(self, node: Node, view: View, shapes: list[tuple[int, ...] | None]) -> list[View]:
+        """Each output must be one direction, or everything."""
+        picks = self._picked_axes(node, view)
+        if picks.keys() <= {""}:
+            return self._regrouped(view, shapes[0]) if len(shapes) == 1 else []
+        if picks.keys() != {"D"} or not -2 <= picks["D"] < 2:
             return []
-        one = View(tuple(axis.replace("D", "") for axis in view.axes), view.direction)
-        if axes == [""]:
-            return self._regrouped(one, shapes[0]) if len(shapes) == 1 else []
-        starts = operands.get(1, node.attribute("starts"))
-        picked = range(len(shapes)) if node.op == "Split" else [int(np.ravel(starts)[0])]
-        views = [
-            self._regrouped(replace(one, direction=index % 2), shape)
-            for index, shape in zip(picked, shapes, strict=True)
-        ]
-        return [each[0] for each in views] if all(views) and all(-2 <= index < 2 for index in picked) else []
+        axes = tuple(axis.replace("D", "") for axis in view.axes)
+        views = [self._regrouped(View(axes, (picks["D"] + at) % 2), shape) for at, shape in enumerate(shapes)]
+        return [each[0] for each in views] if all(views) else []
 
     def _joined(self, node: Node, view: View) -> list[View]:
         """The forward direction, then the reverse one."""
@@ -201,8 +193,11 @@ class _Following:
         return [View(tuple(axes))]
 
 
-def _picked_positions(node: Node, operands: dict[int, Array]) -> list[int]:
+def _picks(node: Node, operands: dict[int, Array]) -> dict[int, int]:
+    """The axes that it cuts, each with the first index that it takes."""
     if node.op != "Slice":
-        return [node.attribute("axis", 0)]
-    starts = operands.get(1, node.attribute("starts", ()))
-    return list(map(int, operands.get(3, node.attribute("axes", range(len(starts))))))
+        return {node.attribute("axis", 0): int(np.ravel(operands.get(1, 0))[0]) if node.op == "Gather" else 0}
+    starts, ends = operands.get(1, node.attribute("starts", ())), operands.get(2, node.attribute("ends", ()))
+    axes, steps = operands.get(3, node.attribute("axes", range(len(starts)))), operands.get(4, [1] * len(starts))
+    cuts = zip(axes, starts, ends, steps, strict=False)
+    return {int(axis): int(start) for axis, start, end, step in cuts if start or end < _TO_THE_END or step != 1}
