@@ -55,6 +55,7 @@ def test_what_a_keras_file_leaves_open_is_said(cli):
     export = "export --format c --out c --weights model.weights.h5"
     assert found["error"] in cli(export).err
     assert "records reset_after=False" in cli(export, "--reset-after").err
+    assert cli(export, "--activation relu").code == 0
 
     layer = {"name": "gru", "go_backwards": True, "activation": "tanh", "recurrent_activation": "sigmoid"}
     with h5py.File("model.weights.h5", "r+") as file:

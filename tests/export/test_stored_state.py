@@ -39,7 +39,7 @@ def exported(found, name, features=None, **changes):
 
 
 def test_the_example_starts_from_the_stored_state_and_notices_its_loss(tmp_path):
-    write_export(exported(trained(tmp_path, 1), "gru"), tmp_path / "gru")
+    write_export(exported(trained(tmp_path, 1, linear_before_reset=0), "gru"), tmp_path / "gru")
     halved = exported(trained(tmp_path, 3), "my_net", Features(fp32_state=True), dtype="fp16", batch_first=True)
     write_export(halved, tmp_path / "my_net")
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
@@ -63,9 +63,9 @@ def test_the_example_starts_from_the_stored_state_and_notices_its_loss(tmp_path)
     header, values = path.read_bytes()[:128], path.read_bytes()[128:-4][:-512] + bytes(512)
     path.write_bytes(header + values + zlib.crc32(values).to_bytes(4, "little"))
     assert run(example, status=1).endswith("FAIL\n")
-    for other in (trained(tmp_path, 0),):
+    for other in (trained(tmp_path, 0, linear_before_reset=0), trained(tmp_path, 1)):
         path.write_bytes(c_weights(other, variant_of(other.config)).file())
-        assert re.search("it is for another GRU: the library needs .*state 1 fp32", run(example, status=1))
+        assert re.search("it is for another GRU: the library needs .*state 1 fp32, function", run(example, status=1))
 
 
 def test_what_the_project_cannot_keep_is_refused(tmp_path):

@@ -72,6 +72,13 @@ def test_each_layer_of_a_model_is_the_same_function(zoo, file):
     assert refusal(folder / file).startswith("it holds 8 GRUs")
 
 
+@torch.no_grad()
+def test_the_kernel_computes_what_keras_does(zoo):
+    folder, outputs = zoo
+    for name in ("relu", "both"):
+        assert_close(load_gru(folder / "model.keras", name)(X)[0], outputs[name])
+
+
 def rewritten(source, target, change):
     """A copy of an .h5 file, after change(file)."""
     target.write_bytes(source.read_bytes())
@@ -120,6 +127,27 @@ def test_keras_2_has_another_hard_sigmoid(keras, zoo, tmp_path):
     assert_close(looped(load_gru(path, "both"), X)[0], outputs["both"])
     alone = rewritten(path, tmp_path / "alone.h5", without_config)
     assert_close(looped(load_gru(alone, "relu", recurrence=Recurrence(**RELU)), X)[0], layer(X))
+
+
+def test_keras_2_numbers_an_archives_layers_in_twos_and_may_be_time_major(zoo, tmp_path):
+    folder, outputs = zoo
+    with zipfile.ZipFile(folder / "model.keras") as archive:
+        config = archive.read("config.json").replace(b'"unroll"', b'"time_major": true, "unroll"')
+
+    def renumber(file):
+        old = "_layer_checkpoint_dependencies"
+        file.move("layers", old)
+        for number in (3, 2, 1):
+            file.move(f"{old}/gru_{number}", f"{old}/gru_{2 * number}")
+        file.visititems(lambda _, member: member.attrs.clear())
+
+    with zipfile.ZipFile(tmp_path / "old.keras", "w") as archive:
+        archive.writestr("config.json", config)
+        archive.writestr("metadata.json", '{"keras_version": "2.13.1"}')
+        archive.write(rewritten(folder / "model.weights.h5", tmp_path / "weights", renumber), "model.weights.h5")
+    assert_close(
+        looped(load_gru(tmp_path / "old.keras", "bare"), X.transpose(0, 1))[0], outputs["bare"].transpose(0, 1)
+    )
 
 
 def test_a_large_archive_is_read_in_place(zoo, monkeypatch):

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
@@ -86,11 +87,37 @@ def test_the_module_is_the_node(path, name):
     assert_close(looped(load_gru(path), X), from_runtime(path))
 
 
-@pytest.mark.parametrize("name", ["expanded state", "lengths"])
+@pytest.mark.parametrize("name", ["expanded state", "lengths", "default hard sigmoid"])
 @torch.no_grad()
 def test_the_kernel_computes_what_the_node_does(path, name):
     saved(path, *SAME[name])
     assert_close(load_gru(path)(X), from_runtime(path))
+
+
+@pytest.fixture(scope="module")
+def backend_cases():
+    """Importing the module makes its cases, where collecting would make those of every operator."""
+    from onnx.backend.test.case import node
+    from onnx.backend.test.case.node import gru as _  # noqa: F401
+
+    return [case for case in node._NodeTestCases if case.name.startswith("test_gru")]
+
+
+@torch.no_grad()
+def test_the_onnx_packages_cases_pass(path, backend_cases):
+    assert len(backend_cases) >= 4
+    for case in backend_cases:
+        ((x, *given), expected), main = case.data_sets[0], case.model.graph
+        main.initializer.extend(
+            numpy_helper.from_array(each, info.name) for each, info in zip(given, main.input[1:], strict=True)
+        )
+        onnx.save(case.model, path)
+        module = load_gru(path)
+        y, hn = module(torch.from_numpy(x))
+        y = y.unflatten(2, (-1, module.hidden_size))
+        found = {"Y": y, "Y_h": hn.transpose(0, 1)} if module.batch_first else {"Y": y.transpose(1, 2), "Y_h": hn}
+        for info, values in zip(main.output, expected, strict=True):
+            np.testing.assert_allclose(found[info.name], values, rtol=case.rtol, atol=case.atol, err_msg=case.name)
 
 
 def test_equal_rows_serve_any_batch_and_zeros_are_no_state(path):

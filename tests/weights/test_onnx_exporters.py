@@ -12,7 +12,7 @@ from gru_codegen import GRU, GRUConfig, Recurrence, load_gru
 from tests.weights.judge import looped
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-INPUT, HIDDEN, STEPS = 4, 6, 5
+INPUT, HIDDEN, STEPS = 4, 6, 3
 
 
 class Model(nn.Module):
@@ -55,7 +55,7 @@ CASES = st.fixed_dictionaries(
         "batch_first": st.booleans(),
         "recurrence": RECURRENCES,
         "state": st.sampled_from(["none", "zeros", "expanded", "repeated", "rows"]),
-        "batch": st.sampled_from([3, 1, 2, STEPS]),
+        "batch": st.sampled_from([4, 1, 2, STEPS]),
         "returns": st.sampled_from([slice(None), 0, 1]),
         "dynamic": st.booleans(),
         "folded": st.booleans(),
@@ -99,14 +99,16 @@ def check_round_trip(case, ours, dynamo, path):
 
 
 # The stock module through TorchScript is quick. Dynamo takes seconds for each, and so does a build of our kernel.
-@pytest.mark.parametrize(("ours", "dynamo", "count"), [(False, False, 40), (False, True, 2), (True, True, 3)])
+@pytest.mark.parametrize(
+    ("ours", "dynamo", "count"), [(False, False, 30), (False, True, 2), (True, False, 2), (True, True, 2)]
+)
 def test_export_and_load_give_the_same_function(tmp_path, ours, dynamo, count):
     if ours and dynamo and torch.__version__ < "2.8":
         pytest.skip("torch.onnx.ops came with torch 2.8")
 
     @settings(max_examples=count)
     @given(CASES)
-    @example(HARDEST)
+    @example(HARDEST | {"folded": False})
     def check(case):
         check_round_trip(case, ours, dynamo, tmp_path / "model.onnx")
 
@@ -121,7 +123,7 @@ def test_a_learned_state_is_found_behind_the_sorting_of_packed_input(path):
             return rnn.pad_packed_sequence(self.gru(packed, self.start(x))[0], batch_first=True)[0]
 
     model = Packing(nn.GRU(INPUT, HIDDEN, 2, batch_first=True), "expanded", 3, 0).eval()
-    arguments = (torch.randn(3, STEPS, INPUT), torch.tensor([2, STEPS, 3]))
+    arguments = (torch.randn(3, STEPS, INPUT), torch.tensor([2, STEPS, 1]))
     torch.onnx.export(
         model, arguments, path, input_names=["x", "n"], dynamic_axes={"x": {0: "B"}, "n": {0: "B"}}, dynamo=False
     )

@@ -37,7 +37,10 @@ def halves(order):
 STATIC = {"inputs": {"x": [STEPS, BATCH, INPUT]}}
 STACKS = {
     "squeezed": {"between": SQUEEZE},
-    "sliced whole": {"between": [op("Slice", "y1,zero,end,zero", "s"), op("Gather", "s,first", "x2", axis=1)], "stored": {"end": [2**63 - 1], "first": 0}},
+    "sliced whole": {
+        "between": [op("Slice", "y1,zero,end,zero", "s"), op("Gather", "s,first", "x2", axis=1)],
+        "stored": {"end": [2**63 - 1], "first": 0},
+    },
     "reshaped": {"between": [SWAP, op("Reshape", "t,keep", "x2")], "directions": 2},
     "to fixed sizes": {"between": [op("Reshape", "y1,n", "x2")], "stored": {"n": [STEPS, BATCH, HIDDEN]}, **STATIC},
     "split and joined": {"between": halves("FF,BB"), "directions": 2},

@@ -41,8 +41,12 @@ def described_layers(model: Json, names: tuple[str, ...] = (), place: Place = ()
     used = Counter[str]()
     for layer in filter(_is_layer, layers if isinstance(layers, list) else ()):
         word = _snake_case(layer["class_name"])
-        yield from _within(layer, names, (*place, "layers", f"{word}_{used[word]}" if used[word] else word))
+        yield from _within(layer, names, (*place, "layers", numbered(word, used[word])))
         used[word] += 1
+
+
+def numbered(word: str, count: int) -> str:
+    return f"{word}_{count}" if count else word
 
 
 def _within(layer: Json, names: tuple[str, ...], place: Place) -> Iterator[Described]:

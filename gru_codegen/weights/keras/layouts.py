@@ -1,17 +1,18 @@
 """Finds each GRU layer's weights in either of Keras's two layouts of HDF5, and its config if there is one."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..arrays import Stored
 from ..trained import GATES
-from .configs import Described, Json, described_layers, is_gru
+from .configs import Described, Json, described_layers, is_gru, numbered
 from .hdf5 import Place, datasets, members, text, texts
 
 PARTS = ("kernel", "recurrent_kernel", "bias")
+_OLD_LAYERS = "_layer_checkpoint_dependencies"
 _INSIDE_LAYER = re.compile(r"(forward|backward)_|stacked_rnn_cells|gru_cell")
 Cell = Mapping[str, Stored]
 """Those of PARTS that it has, and any other weights."""
@@ -29,10 +30,7 @@ class Layer:
 
 def layers_by_class(root: Any, model: Json | None) -> list[Layer]:
     """In .keras and .weights.h5, groups have the names of classes and attributes, and weights have numbers."""
-    found = {
-        tuple("layers" if part == "_layer_checkpoint_dependencies" else part for part in place): member
-        for place, member in members(root).items()
-    }
+    found = _in_todays_places(members(root))
     tensors, groups = datasets(found), defaultdict[Place, dict[str, Stored]](dict)
     for place, tensor in tensors.items():
         if place[-2:-1] == ("vars",):
@@ -43,7 +41,7 @@ def layers_by_class(root: Any, model: Json | None) -> list[Layer]:
         return text(group.attrs.get("name", "")) if group is not None else ""
 
     layers = {each.place: Layer("/".join(each.names), each) for each in described_layers(model or {})}
-    for place in sorted(groups, key=lambda place: [(len(part), part) for part in place]):
+    for place in sorted(groups, key=_by_number):
         owner = re.sub(r"(/(forward|backward)_layer)?/cell(/cells/[^/]+)?$", "", "/".join(("", *place)))
         inside = tuple(owner.split("/")[1:])
         if _has_three_gates(groups[place]) and (inside in layers or "cell" in f"{place[-1:]}{name_at(place)}".lower()):
@@ -55,7 +53,27 @@ def layers_by_class(root: Any, model: Json | None) -> list[Layer]:
         for end in range(1, len(place) + 1):
             if place[:end] in layers and place[-1] != "seed_generator":
                 layers[place[:end]].others.append("/".join(place[end:]) or "vars")
+    if model and not name_at(()) and not all(each.ways[0] for each in layers.values()):
+        return layers_by_class(root, None)  # Keras 2 gives a shared layer no number, so the others' cannot be trusted
     return list(layers.values())
+
+
+def _in_todays_places(found: dict[Place, Any]) -> dict[Place, Any]:
+    """Before 2.14, a model's layers lie under another attribute, which lists those with weights twice."""
+    moved, used = {Place(): Place()}, Counter[Place]()
+    for place in sorted({each[:end] for each in found for end in range(1, len(each) + 1)}, key=_by_number):
+        outer, name = moved[place[:-1]], place[-1]
+        if place[-2:-1] == (_OLD_LAYERS,):
+            word = re.sub(r"_\d+$", "", name)
+            name = numbered(word, used[(*outer, word)])
+            used[(*outer, word)] += 1
+        moved[place] = (*outer, "layers" if name == _OLD_LAYERS else name)
+    return {moved[place]: member for place, member in found.items()}
+
+
+def _by_number(place: Place) -> list[tuple[int, str]]:
+    """gru_9 comes before gru_10."""
+    return [(len(part), part) for part in place]
 
 
 def layers_by_name(group: Any, model: Json | None) -> Iterator[Layer]:
