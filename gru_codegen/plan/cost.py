@@ -9,15 +9,19 @@ from ..chip.arch import ARCH
 from ..recurrence import Work
 from ..spec.gates import GATE_COUNT
 from .bundles import bundles_of
-from .copy_cost import COST, cycle_ns, remembered
+from .copy_cost import COST, Copy, cycle_ns, remembered
 from .layout import FRACTAL, LANES, CubeTiling, divide_up, round_up
-from .matmul_cost import Effort, has_two_sums, projection_effort, slab_of
+from .matmul import projection_of
+from .matmul_cost import Effort, has_two_sums, projection_effort, slab_of, weights_ns
 from .team import RowSplit, Team
 
 # A plan serves every sequence length, and is chosen for this one.
 TYPICAL_STEPS = 64
 # The mean wait between two dependent vector instructions.
 STAGE_CYCLES = (COST["add_fixed_cycles"] + COST["exp_fixed_cycles"]) / 2 + 4
+# From a Fixpipe's end until its result is in UB, and from a job's last step until y and hn are in GM.
+_TO_VECTORS_NS = COST["fixpipe_visible_ns"] + COST["cross_core_hop_ns"] + COST["gm_to_ub_latency_ns"]
+_LAST_STORES_NS = 3 * COST["ub_to_gm_latency_ns"]
 # What it takes to fill an idle pipeline, and the rate at which a vector core moves strips with two in flight.
 _RESTART_NS = 300
 _STRIP_BYTES_PER_NS = 35
@@ -33,10 +37,18 @@ class Pace(NamedTuple):
     """How long a step holds the cube core."""
     traffic: float = 0
     """And how long it holds L2."""
+    head: float = 0
+    """How much of a job's first step does not wait for the projection."""
 
 
 def work_ns(team: Team, work: Work, rows: int) -> float:
     return (work.stages * STAGE_CYCLES + work.cycles * divide_up(rows * team.width, LANES)) * cycle_ns(team)
+
+
+def vector_start_ns(team: Team, weights: Copy) -> float:
+    """For a schedule that multiplies in UB: to clear UB, and then to load and widen W_hh."""
+    repeats = (ARCH.capacity["UB"] + weights.rows * weights.row_bytes * 4 / team.variant.element_bytes) / (4 * LANES)
+    return repeats * cycle_ns(team) + COST["gm_to_ub_latency_ns"] + COST["l2_miss_latency_ns"] + weights.ns(team)
 
 
 @remembered
@@ -94,38 +106,65 @@ def _beside_product_ns(team: Team, cube: CubeTiling, pace: Pace, projection: Eff
     return (1 - extra) * step_ns(whole) + extra * step_ns(whole + 1)
 
 
-def _layer_ns(team: Team, cube: CubeTiling, split: RowSplit, layer: int, pace: Pace, steps: int) -> tuple[float, float]:
-    """A layer's mean time per step with its projection, and the time of what must come before its first step."""
+class _Layer(NamedTuple):
+    step: float
+    """The mean, with the projection."""
+    first_chunk: float = 0
+    """From its input in GM to its first step's in UB."""
+    weights: float = 0
+    """To load what stays of W_ih."""
+
+
+def _layer(team: Team, cube: CubeTiling, split: RowSplit, layer: int, pace: Pace, steps: int) -> _Layer:
     step, tile = pace.step, cube.projection
     if not tile:
-        return step, 0
+        return _Layer(step)
     chunk, two_sums = min(team.chunk_steps(tile.m, split.rows), steps), has_two_sums(cube, tile)
     effort = projection_effort(team, tile, split, chunk, layer, cube.stages, two_sums=two_sums)
-    first_chunk = effort.lead + effort.busy
+    first_chunk = effort.lead + effort.busy + effort.store * two_sums + _TO_VECTORS_NS
     if team.needs.cube_product:
         loaded = max(_beside_product_ns(team, cube, pace, effort, chunk), pace.traffic + effort.traffic / chunk)
     else:
         # A slot's round trip may last two chunks.
-        barrier = team.chunk_clock * COST["barrier_ns"]
-        trip = first_chunk + 2 * COST["cross_core_hop_ns"] + COST["fixpipe_visible_ns"] + barrier
-        loaded = max(step, (effort.busy + barrier) / chunk, trip / chunk)
-    return (loaded if chunk < steps else step), first_chunk
+        tick = team.chunk_clock * (COST["barrier_ns"] + effort.lead / 2)
+        trip = _handover_ns(team) + first_chunk if team.chunk_clock else COST["cross_core_hop_ns"] + first_chunk
+        ahead = chunk if team.needs.exchange else max(chunk - 1, 1)
+        loaded = max(
+            step, (effort.busy + tick) / chunk, (step * (2 * chunk - ahead) + max(trip, ahead * step)) / 2 / chunk
+        )
+    matmul = projection_of(team, tile)
+    depth = matmul.depths[min(layer, len(matmul.depths) - 1)]
+    weights = weights_ns(team, split, matmul.columns, min(tile.kept, depth), depth) if tile.kept else 0
+    return _Layer(loaded if chunk < steps else step, first_chunk, weights)
+
+
+def _handover_ns(team: Team) -> float:
+    """From a step's last instruction until the cube cores of the next layer may load its output."""
+    meets = team.wavefront or team.slices > 1 or team.variant.config.directions > 1
+    return _LAST_STORES_NS + COST["cross_core_hop_ns"] + COST["barrier_ns"] * meets
 
 
 def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
     """The time of one round of jobs through all layers, with the projection."""
-    variant, layers = team.variant, team.variant.config.layers
+    variant, above = team.variant, team.variant.config.layers - 1
     pace = pace._replace(step=max(pace.step, team.turns * shared_line_ns(team, split)))
-    first, *upper = (_layer_ns(team, cube, split, layer, pace, steps) for layer in range(min(layers, 2)))
-    steady, starts = zip(first, *upper * (layers - 1), strict=True)
-    if team.wavefront and cube.projection:
-        lag = 2 * team.chunk_steps(cube.projection.m, split.rows)
-        lag += 0 if team.chunk_clock else 1 if team.needs.cube_product else 3
-        total = max(steady) * (steps + (layers - 1) * min(lag, steps + 1)) + pace.start + sum(starts)
+    first = _layer(team, cube, split, 0, pace, steps)
+    upper = _layer(team, cube, split, 1, pace, steps) if above else first
+    # A cube core loads both weights itself. A vector core loads W_hh while it waits for the first chunk.
+    begin = sum if team.needs.cube_product else max
+    total = begin((first.weights + first.first_chunk - pace.head, pace.start)) + _LAST_STORES_NS
+    restart, steady = _handover_ns(team) + upper.first_chunk - pace.head, max(first.step, upper.step)
+    if not (team.wavefront and cube.projection):
+        total += steps * first.step + above * (steps * upper.step + max(restart, pace.start))
+    elif team.chunk_clock:
+        chunk = team.chunk_steps(cube.projection.m, split.rows)
+        lag = max(min(2 * chunk, steps) * steady, min(chunk, steps) * pace.step + restart)
+        total += steps * steady + above * lag
     else:
-        total = sum(steady) * steps + layers * pace.start + sum(starts)
+        lag = 2 * team.chunk_steps(cube.projection.m, split.rows) + (1 if team.needs.cube_product else 3)
+        total += steps * steady + above * (min(lag, steps + 1) * steady + upper.first_chunk - _TO_VECTORS_NS)
     if variant.features.backward:
-        total += _bundles_ns(team, cube, split, pace._replace(step=max(steady)), steps)
+        total += _bundles_ns(team, cube, split, pace._replace(step=steady), steps)
     return float(total)
 
 

@@ -15,14 +15,16 @@ class Sharing:
             running = team.running(split)
             return round_ns(running, cube, split, SCHEDULES[team.schedule].pace(running, cube, split), steps)
 
+        def step(rows: int) -> float:
+            # So few rows that cores would queue for a line of y come only with a batch for few cores.
+            teams = most if rows >= team.least_rows(team.rows_per_line) else 1
+            return (estimate(teams, rows, TYPICAL_STEPS) - estimate(teams, rows, 1)) / (TYPICAL_STEPS - 1)
+
         self._team, most, sizes = team, team.most_teams, range(1, team.groups * team.rows + 1)
         self.launch_ns = round(team_launch_ns(team))
         self.crowding_ns = round((estimate(most, 1, 1) - estimate(1, 1, 1)) / max(most - 1, 1))
         self.first_step_ns = [round(estimate(1, rows, 1)) for rows in sizes]
-        self.step_ns = [
-            round((estimate(most, rows, TYPICAL_STEPS) - estimate(most, rows, 1)) / (TYPICAL_STEPS - 1))
-            for rows in sizes
-        ]
+        self.step_ns = [round(step(rows)) for rows in sizes]
 
     def fastest(self, steps: int, batch: int) -> RowSplit:
         most = self._team.split(batch)

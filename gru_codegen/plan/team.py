@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lcm
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ..chip.arch import ARCH
 from ..recurrence import Arithmetic
@@ -61,6 +61,8 @@ class Team:
     """The most that one vector core has in each half."""
     wave_steps: int = 0
     """Of a chunk in a wavefront, where each layer trails by two chunks. With 0, they follow from its rows."""
+    most_writers: ClassVar[int] = 4
+    """Cores that share a line of y."""
 
     def __hash__(self) -> int:
         """Cheap, since the estimates are cached by team."""
@@ -132,10 +134,15 @@ class Team:
         return 1 if self.needs.cube_product and self.turns == 1 else 2
 
     @property
-    def least_rows(self) -> int:
-        """A core that runs alone takes all rows that fit in one repeat, so that few cores write each line of y."""
-        neighbours = not (self.variant.config.batch_first or self.variant.features.backward)
-        return min(self.rows, LANES // self.units) if neighbours and not self.needs.exchange else 1
+    def rows_per_line(self) -> int:
+        """Of y, where they may be those of different vector cores that run alone."""
+        config = self.variant.config
+        apart = config.batch_first or self.variant.features.backward or self.needs.exchange
+        return 1 if apart else max(ARCH.gm_line // (self.variant.output_width * self.variant.element_bytes), 1)
+
+    def least_rows(self, batch: int) -> int:
+        """Of a group. Cores that write parts of one line take turns, and only a few turns fit in a step."""
+        return min(divide_up(min(batch, self.rows_per_line), self.most_writers), self.rows)
 
     @property
     def job_rows(self) -> int:
@@ -185,7 +192,7 @@ class Team:
         shares = self.shares // self.groups
         rounds = divide_up(config.directions * divide_up(batch, self.job_rows), most_teams)
         groups, rows = self.grouped(divide_up(batch, shares * (rounds * most_teams // config.directions)))
-        rows = max(rows, self.least_rows)
+        rows = max(rows, self.least_rows(batch))
         jobs = config.directions * divide_up(batch, shares * groups * rows)
         teams = min(most_teams, jobs)
         return RowSplit(teams, divide_up(jobs, teams), groups, rows)

@@ -128,9 +128,11 @@ def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     on_chain, beside = (cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
     waiting = max(exchange, beside + COST["gm_to_ub_latency_ns"])
     step = waiting + gather + COST["gm_to_ub_latency_ns"] + cycles * cycle_ns(team) + on_chain
-    weights = GATE_COUNT * team.width * team.variant.config.hidden
-    start = weights * (1 / 8 if backward else 1 / 32) * cycle_ns(team) + 3 * COST["nd2nz_latency_ns"]
-    return cost.Pace(step, start)
+    config = team.variant.config
+    row_bytes, readers = config.hidden * team.variant.element_bytes, divide_up(split.teams, config.directions)
+    weights = Copy("gm_to_ub", GATE_COUNT * team.width, row_bytes, row_bytes, readers, GATE_COUNT)
+    turning = backward * GATE_COUNT * team.width * config.hidden / GRANULE_FLOATS * cycle_ns(team)
+    return cost.Pace(step, cost.vector_start_ns(team, weights) + turning, head=waiting)
 
 
 SCHEDULE = Schedule(

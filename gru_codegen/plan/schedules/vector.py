@@ -8,9 +8,8 @@ from ...recurrence.work import work_of
 from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
-from ..copy_cost import COST, cycle_ns
+from ..copy_cost import COST, Copy, cycle_ns
 from ..layout import GRANULE_FLOATS, LANES, Buffer, CubeTiling, divide_up
-from ..matmul_cost import weights_ns
 from ..team import Needs, RowSplit, Team
 from ..vector_buffers import scaled_weights
 from .schedule import Schedule
@@ -69,8 +68,11 @@ def _product_cycles(team: Team, rows: int) -> float:
 
 def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     gates = sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
-    start = 2 * weights_ns(team, split, team.gate_columns, team.units, team.units)
-    return cost.Pace(_product_cycles(team, split.rows) * cycle_ns(team) + gates, start)
+    variant, product = team.variant, _product_cycles(team, split.rows) * cycle_ns(team)
+    row_bytes, readers = variant.config.hidden * variant.element_bytes, 2 * split.teams / variant.config.directions
+    # The cores start at different gates, which shortens the queue of the slowest.
+    weights = Copy("gm_to_ub", GATE_COUNT * variant.config.hidden, row_bytes, row_bytes, 0.75 * readers, GATE_COUNT)
+    return cost.Pace(product + gates, cost.vector_start_ns(team, weights), head=product)
 
 
 SCHEDULE = Schedule(
