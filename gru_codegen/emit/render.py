@@ -10,7 +10,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..chip.arch import ARCH
-from ..errors import ConfigError
 from ..plan import Plan
 from ..plan.team import tiling_of
 from ..spec.gates import GATE_OUTPUTS, GATES, TAPE_FORMAT, TAPE_PLANES
@@ -45,8 +44,6 @@ _LIST_WIDTH = 104
 
 def render(plan: Plan) -> Sources:
     variant, context = plan.variant, template_context(plan)
-    if variant.features.backward and not variant.config.recurrence.reset_after:
-        raise ConfigError(f"the templates cannot compute {variant.config.recurrence}")
     files = {name: render_template(template, context) for name, template in _TEMPLATES.items()}
     manifest = Manifest(
         abi=ABI_VERSION,

@@ -112,10 +112,6 @@ class Plan:
         return "transposed_16bit" if self.has.narrow_data else "transposed_fp32"
 
     @property
-    def blend(self) -> str:
-        return "exact_near_zero" if self.variant.exact_near_zero else "short"
-
-    @property
     def pass_name(self) -> str:
         return "backward" if self.variant.features.backward else "forward"
 

@@ -92,6 +92,9 @@ def _forward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     if features.tape:
         yield Planes("previous", "fp32", 1, 1, "the h that a step started from")
         yield Planes("tape", dtype, 1, len(TAPE_PLANES), "on its way out")
+    if arithmetic.gate_limit:
+        count = 4 if arithmetic.clip else 2
+        yield Planes("limits", "fp32", count, 1, "of the gates' arguments, each with its negative", unit="granule")
     if features.tape and arithmetic.gate_limit:
         yield Planes("within", "fp32", lasting, 2 + bool(arithmetic.clip), "whether each gate has a slope", right=True)
         yield Planes("signBit", "fp32", 1, 1, "and no other", unit="granule")

@@ -105,7 +105,7 @@ class Variant:
             "nobias": not config.bias,
             "batch_first": config.batch_first,
             "fast": config.precision == "fast",
-            **{_mark(name, value): True for name, value in config.recurrence.given().items()},
+            config.recurrence.name: bool(config.recurrence.given()),
             **{field.name: getattr(self.features, field.name) for field in fields(Features)},
         }
         return "_".join(["gru", config.dtype, f"h{config.hidden}_i{config.input}", *filter(marks.get, marks)])
@@ -247,10 +247,3 @@ class Variant:
             for name, per_cell in shapes.items()
             for cell, shape in enumerate(per_cell)
         ]
-
-
-def _mark(field: str, value: object) -> str:
-    """A field of the recurrence as a part of a C identifier."""
-    if isinstance(value, float):
-        return field.split("_")[-1] + repr(value).removesuffix(".0").translate(str.maketrans(".-", "pm", "+"))
-    return {"reset_after": "reset_before", "attention_scales": f"scales_{value}"}.get(field, str(value))

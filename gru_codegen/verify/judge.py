@@ -1,6 +1,7 @@
 """Runs a kernel on a sample and gives a verdict on each of its outputs."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -19,7 +20,7 @@ from .cann_bench import Case, Ranges
 from .inputs import DROPOUT, Sample, make_sample
 from .own_step import OwnStep
 from .reference import reference, stepped_from
-from .tape import comparable
+from .tape import with_readable_tape
 
 CALM_STEPS = 16
 SMALL_SCALE = 1e-6
@@ -125,15 +126,14 @@ def _verdicts(
     sample: Sample, outputs: dict[str, Tensor], exact: dict[str, Tensor], tape_format: int = TAPE_FORMAT
 ) -> list[Verdict]:
     variant, dtype = sample.variant, sample.variant.config.dtype
-    if (tape := outputs.get("tape")) is not None:
-        outputs = outputs | {"tape": comparable(tape, tape_format)}
-        exact = exact | {"tape": comparable(exact["tape"].to(tape.dtype), tape_format).double()}
+    readable = partial(with_readable_tape, exact=exact, variant=variant, tape_format=tape_format)
+    outputs, exact = readable(outputs), readable(exact)
     if variant.features.backward:
         return [accuracy.judge_gradient(label, each, exact[label], dtype) for label, each in outputs.items()]
     if variant.terms == 2 or dtype == "fp32":
         return [accuracy.judge_exact(label, each, exact[label], dtype) for label, each in outputs.items()]
     stock = reference(sample, TORCH_DTYPES[dtype], tape_format)
-    stock["tape"] = comparable(stock["tape"], tape_format)
+    stock = readable(stock) if "tape" in outputs else stock
     return [
         accuracy.judge_fast(label, each, exact[label], stock[label][: len(each)], dtype)
         for label, each in outputs.items()

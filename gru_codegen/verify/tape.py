@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
+from ..device.dtypes import TORCH_DTYPES
 from ..recurrence import Arithmetic
-from ..spec.config import PlainRecurrence
+from ..spec.gates import TAPE_FORMAT
 from ..spec.variant import Variant
 from .step import activated
 
-_PLAIN = PlainRecurrence()
 _STRETCH = 1 - 2.0**-15
 # An argument this close to its limit may lie on either side of it in a right kernel.
 _BORDER = 2.0**-10
@@ -50,16 +50,21 @@ def undecided(step: dict[str, Tensor], variant: Variant) -> Tensor:
     return torch.stack([*near, *[torch.zeros_like(near[0])] * 2], dim=2)
 
 
-def comparable(tape: Tensor, tape_format: int, recurrence: PlainRecurrence = _PLAIN) -> Tensor:
-    """A tape with n and 1 - z in place of their saved forms, which magnify the last bits of a saturated gate."""
-    planes = list(tape.double().unbind(dim=2))
+def with_readable_tape(
+    tensors: dict[str, Tensor], exact: dict[str, Tensor], variant: Variant, tape_format: int = TAPE_FORMAT
+) -> dict[str, Tensor]:
+    """With n and 1 - z in place of their saved forms, which magnify the last bits of a saturated gate."""
+    if "tape" not in tensors:
+        return tensors
+    dtype, recurrence = TORCH_DTYPES["fp32" if tape_format == 1 else variant.config.dtype], variant.config.recurrence
+    planes = list(torch.where(exact["undecided"], exact["tape"], tensors["tape"]).to(dtype).double().unbind(dim=2))
     for index, (name, plane) in enumerate(zip(_PLANES[tape_format], planes, strict=True)):
         if name == "stretched_n" or (name == "saved_n" and recurrence.activation == "tanh"):
             planes[index] = plane / (1 + _STRETCH * plane.abs())
         elif name == "saved_z" and recurrence.recurrent_activation == "sigmoid":
-            odds = plane * plane.abs() if tape.dtype == torch.float16 else plane
+            odds = plane * plane.abs() if dtype == torch.float16 else plane
             planes[index] = odds / (1 + odds.abs())
-    return torch.stack(planes, dim=2).float()
+    return tensors | {"tape": torch.stack(planes, dim=2).float()}
 
 
 def _marked(values: Tensor, argument: Tensor, limit: float | None) -> Tensor:

@@ -1,14 +1,15 @@
 """Shorthand for the kernel tests."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from gru_codegen.config import GRUConfig, Recurrence, Tiling, variant_of
 from gru_codegen.device.runner import Runner
 from gru_codegen.simulator import Options
 from gru_codegen.spec.variant import Features
-from gru_codegen.verify import verify_variant
+from gru_codegen.verify import Bench, verify_variant
+from gru_codegen.verify.accuracy import judge_gradient
 from gru_codegen.verify.inputs import DROPOUT
-from gru_codegen.verify.judge import kernel_inputs
+from gru_codegen.verify.judge import kernel_inputs, run_sample
 from gru_codegen.verify.reference import reference
 
 
@@ -22,11 +23,25 @@ def variant(**keys):
 
 def assert_passed(verdicts):
     assert verdicts
-    assert [verdict for verdict in verdicts if not verdict.passed] == []
+    failed = [verdict for verdict in verdicts if not verdict.passed]
+    assert not failed, failed
 
 
 def assert_right(variant, steps, batch, seed=0):
     assert_passed(verify_variant(variant, steps, batch, seed))
+
+
+def trained(sample):
+    """The backward kernel's outputs from the forward kernel's own tape, and the exact ones."""
+    features = replace(sample.variant.features, backward=False, tape=True)
+    forward, exact = replace(sample, variant=replace(sample.variant, features=features)), reference(sample)
+    return run_sample(sample, exact | run_sample(forward, exact, Bench()), Bench()), exact
+
+
+def assert_trains(sample):
+    found, exact = trained(sample)
+    dtype = sample.variant.config.dtype
+    assert_passed([judge_gradient(name, each, exact[name], dtype) for name, each in found.items()])
 
 
 def prepared(sample):

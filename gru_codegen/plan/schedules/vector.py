@@ -11,7 +11,7 @@ from .. import cost
 from ..copy_cost import COST, Copy, cycle_ns
 from ..layout import GRANULE_FLOATS, LANES, Buffer, CubeTiling, divide_up
 from ..team import Needs, RowSplit, Team
-from ..vector_buffers import scaled_weights
+from ..vector_buffers import planes, scaled_weights
 from .schedule import Schedule
 
 # Writes from here on never meet reads of h, which comes first in UB.
@@ -43,6 +43,8 @@ def _layout(team: Team) -> dict[str, int]:
 def _buffers(team: Team) -> Iterator[Buffer]:
     variant, rows, layout = team.variant, team.gate_columns, _layout(team)
     if variant.features.backward:
+        if len(team.arithmetic.phases) > 1:
+            yield planes(team, "product", "fp32", team.load_slots, 1, "of the phase before")
         yield Buffer("rawWeights", "UB", variant.config.dtype, 1, rows * team.units, "W_hh on its way in")
         yield Buffer("factors", "UB", "fp32", GATE_COUNT, LANES * 8, "a granule for each gradient of a pass, by gate")
         purpose = "W_hh, with room beside each row"
