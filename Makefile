@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PYTEST := -m pytest -n 2 --dist worksteal
-CXX_SOURCES = $(shell find gru_codegen/simulator generated benchmarks tests -name '*.h' -o -name '*.cpp' -o -name '*.asc' | grep -v released/fixtures)
+CXX_SOURCES = $(shell find gru_codegen/simulator gru_codegen/device generated benchmarks tests -name '*.h' -o -name '*.cpp' -o -name '*.asc' | grep -v released/fixtures)
 
 .PHONY: demo test test-npu lint samples
 

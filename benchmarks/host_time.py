@@ -1,108 +1,138 @@
-"""Host time of a warm call on the NPU path, beside a whole CPU nn.GRU call, at T = B = 1 and H = 16.
+"""Host time of a call on the real torch_npu, on the calling thread, at T = B = 1 and H = 16.
 
-All of our Python runs, up to and including the array of addresses; only the call into the library is left out.
-torch_npu is replaced by stand-ins that do nothing, and CPU memory passes as the device's, so what torch_npu
-itself costs (its guard, limits, format queries, allocator and queue) is not in these figures and is unknown.
+It runs over the tests' stand-in for CANN, which it sets up, and which here accepts each launch and computes nothing.
+So all up to the runtime's launch is included, and the runtime's own time is not.
 
-    python -m benchmarks.host_time
+    python -m benchmarks.host_time [--json]
 """
 
 import argparse
+import itertools
+import json
 import statistics
+import subprocess
 import sys
-import timeit
-from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
-from unittest.mock import patch
+import time
 
-import torch
-from torch import nn
-
-import gru_codegen
-from gru_codegen.chip.socs import DEFAULT_SOC
-from gru_codegen.device import npu, runner
-from gru_codegen.emit.render import render
-from gru_codegen.plan import make_plan
-from gru_codegen.runtime.kernel import Kernel
+from tests.standin import Runtime, environment
 
 HIDDEN = 16
+# Few enough that torch_npu's queue never fills, which would make the calling thread wait.
+CALLS_IN_A_ROUND = 20
+IN_JSON = ("npu_add_us", "gru_us", "cell_us", "train_us", "cpu_train_us")
+# Each call, what it is compared with, and the most that the ratio should be.
+ROWS = {
+    "npu_add_us": ("x + h on the NPU", None, None),
+    "gru_us": ("GRU", "npu_add_us", 2.5),
+    "cell_us": ("GRUCell", "npu_add_us", 2.5),
+    "function_us": ("gru()", "npu_add_us", None),
+    "switch_us": ("nn.GRU under enable()", "npu_add_us", None),
+    "packed_us": ("GRU, packed input", "npu_add_us", None),
+    "operator_us": ("torch.ops.gru_codegen.gru", "npu_add_us", None),
+    "new_size_us": ("GRU, the first call at a new T and B", "gru_us", 2),
+    "cpu_train_us": ("nn.GRU on the CPU, forward and backward", None, None),
+    "train_us": ("GRU, forward and backward", "cpu_train_us", 1),
+}
 
 
-class Guard:
-    def __init__(self, device):
-        pass
+def inference_calls(rounds):
+    import torch
 
-    def __enter__(self):
-        pass
+    import gru_codegen
+    from gru_codegen.plan import BATCH_CLASSES
 
-    def __exit__(self, *exception):
-        pass
-
-
-def torch_npu_stand_in():
-    stream = SimpleNamespace(device_index=0, npu_stream=1)
-    properties = SimpleNamespace(name=DEFAULT_SOC)
-    limit = {"cube_core_num": 24, "vector_core_num": 48}
-    return SimpleNamespace(
-        get_npu_format=lambda tensor: 2,
-        npu=SimpleNamespace(
-            device=Guard,
-            current_stream=lambda device: stream,
-            get_device_properties=lambda device: properties,
-            get_device_limit=lambda index: limit,
-            get_stream_limit=lambda stream: limit,
-        ),
-    )
-
-
-def kernel_that_launches_nothing(variant, batch_class, target):
-    kernel = Kernel(render(make_plan(variant, batch_class)), "sim")
-    kernel._launch = lambda *arguments: 0
-    return kernel
+    module, cell = gru_codegen.GRU(HIDDEN, HIDDEN).npu(), gru_codegen.GRUCell(HIDDEN, HIDDEN).npu()
+    stock, weights = torch.nn.GRU(HIDDEN, HIDDEN).npu(), [[parameter] for parameter in module.parameters()]
+    x, h = torch.randn(1, 1, HIDDEN).npu(), torch.randn(1, 1, HIDDEN).npu()
+    row, state, packed = x[0], h[0], torch.nn.utils.rnn.PackedSequence(x[0], torch.tensor([1]))
+    # Each pair of sizes comes once. The call that is not timed builds the kernel, which all of these batches share.
+    sizes = itertools.product(range(2, 2 + rounds), range(BATCH_CLASSES[-1], BATCH_CLASSES[-1] + CALLS_IN_A_ROUND))
+    memory = torch.empty((2 + rounds) * (BATCH_CLASSES[-1] + CALLS_IN_A_ROUND) * HIDDEN, device="npu")
+    shapes = [(1 + rounds, BATCH_CLASSES[-1] + CALLS_IN_A_ROUND), *sizes]
+    new = iter([memory[: steps * batch * HIDDEN].view(steps, batch, HIDDEN) for steps, batch in shapes])
+    return {
+        "npu_add_us": lambda: x + h,
+        "gru_us": lambda: module(x, h),
+        "cell_us": lambda: cell(row, state),
+        "function_us": lambda: gru_codegen.gru(x, *weights, h),
+        "switch_us": lambda: stock(x, h),
+        "packed_us": lambda: module(packed, h),
+        "operator_us": lambda: torch.ops.gru_codegen.gru.default(x, *weights, h),
+        "new_size_us": lambda: module(next(new)),
+    }
 
 
-@contextmanager
-def npu_path_without_a_device():
-    with ExitStack() as stack:
-        sys.modules["torch_npu"] = torch_npu_stand_in()
-        stack.callback(sys.modules.pop, "torch_npu")
-        stack.enter_context(patch.object(npu, "owns", lambda tensor: npu.device_of(tensor).type == "cpu"))
-        stack.enter_context(patch.object(runner, "load_kernel", kernel_that_launches_nothing))
-        yield
+def training_calls():
+    import torch
+
+    import gru_codegen
+
+    def step_of(module, device):
+        x, h, grad_y = (torch.randn(1, 1, HIDDEN).to(device) for _ in range(3))
+        parameters = list(module.to(device).parameters())
+        return lambda: torch.autograd.grad(module(x, h)[0], parameters, grad_y)
+
+    return {
+        "cpu_train_us": step_of(torch.nn.GRU(HIDDEN, HIDDEN), "cpu"),
+        "train_us": step_of(gru_codegen.GRU(HIDDEN, HIDDEN), "npu"),
+    }
 
 
-def medians_us(calls, rounds, repeats):
-    """The calls take turns, so that a busy moment on the machine falls on all of them."""
+def medians_us(calls, rounds):
+    """The calls take turns, so that a busy moment on the machine falls on all of them.
+
+    The clock is the wall's, since autograd runs an NPU's backward pass on another thread while this one waits.
+    """
+    import torch
+
     for call in calls.values():
         call()
-    times = [[timeit.timeit(call, number=repeats) for call in calls.values()] for _ in range(rounds)]
-    return {name: 1e6 * statistics.median(each) / repeats for name, *each in zip(calls, *times, strict=True)}
+    times = {name: [] for name in calls}
+    for _, (name, call) in itertools.product(range(rounds), calls.items()):
+        torch.npu.synchronize()
+        for _ in range(CALLS_IN_A_ROUND):
+            start = time.perf_counter_ns()
+            call()
+            times[name].append(time.perf_counter_ns() - start)
+    return {name: round(statistics.median(each) / 1000, 1) for name, each in times.items()}
+
+
+def measured(rounds):
+    import torch
+
+    import gru_codegen
+
+    torch.set_num_threads(1)
+    with gru_codegen.enable(), torch.no_grad():
+        calls = inference_calls(rounds)
+        with Runtime().discarding():
+            times = medians_us(calls, rounds)
+    calls = training_calls()
+    with Runtime().discarding():
+        return times | medians_us(calls, rounds)
+
+
+def table(times):
+    lines = [f"{'':42}{'median us':>10}{'ratio':>8}{'target':>8}  over"]
+    for name, (label, base, target) in ROWS.items():
+        ratio = f"{times[name] / times[base]:8.2f}{target or '':>8}  {ROWS[base][0]}" if base else ""
+        lines.append(f"{label:42}{times[name]:10.1f}{ratio}")
+    return "\n".join(lines)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=301)
-    parser.add_argument("--repeats", type=int, default=20, help="calls of each kind in a round")
+    parser.add_argument("--rounds", type=int, default=100, help=f"each of {CALLS_IN_A_ROUND} calls of each kind")
+    parser.add_argument("--json", action="store_true", help=f"print only an object with {', '.join(IN_JSON)}")
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-
-    torch.set_num_threads(1)
-    stock, module = nn.GRU(HIDDEN, HIDDEN), gru_codegen.GRU(HIDDEN, HIDDEN)
-    configured = gru_codegen.GRU(HIDDEN, HIDDEN, config=gru_codegen.GRUConfig(hidden=HIDDEN))
-    x, h0 = torch.randn(1, 1, HIDDEN), torch.randn(1, 1, HIDDEN)
-    lists = [[parameter] for parameter in module.parameters()]
-    calls = {
-        "nn.GRU on the CPU, whole call": lambda: stock(x, h0),
-        "gru()": lambda: gru_codegen.gru(x, *lists, h0),
-        "GRU": lambda: module(x, h0),
-        "GRU with a config": lambda: configured(x, h0),
-    }
-    with npu_path_without_a_device():
-        with torch.no_grad():
-            inference = medians_us(calls, options.rounds, options.repeats)
-        training = medians_us(calls, options.rounds, options.repeats)
-    print(f"{'median us per call':32}{'no_grad':>10}{'recording':>12}")
-    for name in calls:
-        print(f"{name:32}{inference[name]:10.1f}{training[name]:12.1f}")
+    if options.child:
+        print(json.dumps(measured(options.rounds)))
+        return
+    command = [sys.executable, "-m", "benchmarks.host_time", "--child", "--rounds", str(options.rounds)]
+    printed = subprocess.run(command, env=environment(), stdout=subprocess.PIPE, text=True, check=True).stdout
+    times = json.loads(printed.splitlines()[-1])  # torch_npu may print notices of its own
+    print(json.dumps({name: times[name] for name in IN_JSON}) if options.json else table(times))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ def build(
     sources: SourcesDir = None,
 ) -> None:
     """Compile a variant into the cache, so that gru() finds it ready."""
+    from ..device.native import build as native
     from ..runtime.kernel import default_target, precompile
 
     chosen = target.value if target else default_target()
@@ -43,6 +44,9 @@ def build(
         with progress(f"Building {manifest.name}"):
             library = precompile(kernel, chosen)
         print(f"Built {manifest.name} for {chosen}, schedule {manifest.tiling.schedule}: {library}")
+    with progress("Building the PyTorch operator"):
+        operator = native.precompile()
+    print(f"Built the PyTorch operator: {operator}" if operator else "There is no torch to build its operator for")
 
 
 def _for_training(variant: Variant) -> list[Variant]:

@@ -60,8 +60,8 @@ def measure_stock(variant: Variant, steps: int, batch: int) -> float:
 
 
 def _full(shape: tuple[int, ...], value: int, dtype: str, device: torch.device) -> torch.Tensor:
-    return npu.moved(torch.full(shape, value, dtype=TORCH_DTYPES[dtype]), device)
+    return torch.full(shape, value, dtype=TORCH_DTYPES[dtype]).to(device)
 
 
 def _random(shape: tuple[int, ...], dtype: str, device: torch.device) -> torch.Tensor:
-    return npu.moved(torch.empty(shape, dtype=TORCH_DTYPES[dtype]).uniform_(-0.05, 0.05), device)
+    return torch.empty(shape, dtype=TORCH_DTYPES[dtype]).uniform_(-0.05, 0.05).to(device)

@@ -1,15 +1,8 @@
-"""All that touches torch_npu, which is imported only when it is needed.
-
-A launch goes: `guard`, then inside it `chip`, `plain` and `empty`, then `stream`, then the kernel.
-
-As with torch_npu's own operators, an input made on another stream is the caller's to order and to keep
-alive (`wait_stream`, `record_stream`). What `plain` and `empty` allocate belongs to the current stream, so
-it may be dropped as soon as the launch returns.
-"""
+"""What Python asks of torch_npu, which is imported only when it is needed. The launch itself is in native/."""
 
 import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
@@ -17,10 +10,6 @@ import torch
 
 from ..chip.socs import SOCS, Soc, family_of, nearest_soc
 from ..errors import LaunchError
-
-_ND = 2
-# NCHW, NHWC, ND and NCDHW only label memory that is laid out as the strides say.
-_PLAIN_FORMATS = (0, 1, _ND, 30)
 
 
 def available() -> bool:
@@ -35,35 +24,6 @@ def import_if_possible() -> None:
     """Lets torch_npu register its operators. No device is touched."""
     with suppress(LaunchError):
         _torch_npu()
-
-
-def device_of(tensor: torch.Tensor) -> torch.device:
-    return tensor.device
-
-
-def owns(tensor: torch.Tensor) -> bool:
-    return device_of(tensor).type == "npu"
-
-
-def empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
-    """Uninitialised memory from torch's allocator, which orders its reuse on the current stream."""
-    return torch.empty(size=shape, dtype=dtype, device=device)
-
-
-def moved(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    return tensor if device_of(tensor) == device else empty(tensor.shape, tensor.dtype, device).copy_(tensor)
-
-
-def sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """As `moved`, for a CPU tensor and without waiting: a copy from memory that is not pinned waits for the stream."""
-    if device_of(tensor) == device:
-        return tensor
-    return empty(tensor.shape, tensor.dtype, device).copy_(pinned_copy(tensor), non_blocking=True)
-
-
-def pinned_copy(tensor: torch.Tensor) -> torch.Tensor:
-    """A copy even of a pinned tensor, which its owner may change while the transfer is still queued."""
-    return torch.empty_like(tensor, pin_memory=True).copy_(tensor)
 
 
 def current_device() -> torch.device:
@@ -105,18 +65,10 @@ def chip(device: torch.device) -> tuple[Soc, int]:
     return soc, cores
 
 
-def plain(tensor: torch.Tensor) -> torch.Tensor:
-    """The tensor with its elements in row-major order from `data_ptr()`, copied only if they are not."""
-    torch_npu = _torch_npu()
-    if torch_npu.get_npu_format(tensor) not in _PLAIN_FORMATS:
-        tensor = torch_npu.npu_format_cast(tensor, _ND)
-    return tensor.contiguous()
-
-
 def stream(device: torch.device) -> int:
     """The current stream's handle, once every operator in torch_npu's host queue has been submitted.
 
-    Read it after the last torch operation and never keep it, or the launch can overtake its inputs.
+    For a launch from this thread. Read it after the last torch operation, or the launch can overtake its inputs.
     """
     handle: int = _torch_npu().npu.current_stream(device).npu_stream
     if not handle:

@@ -1,8 +1,9 @@
-"""Launches one variant at fixed sizes on tensors: on their NPU, or on the simulator for CPU tensors."""
+"""One variant at fixed sizes on tensors: on their NPU, or on the simulator for CPU tensors."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import astuple, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,12 +11,14 @@ from torch import Tensor
 from ..chip.socs import Soc
 from ..emit.manifest import Sources, arguments_of
 from ..jit import Target
+from ..plan import batch_range
 from ..runtime.kernel import Kernel, Launch, load_kernel
 from ..runtime.simulation import Span, simulate
 from ..simulator import Options, Report
 from ..spec.variant import Argument, Sizes, Variant
 from . import npu
 from .dtypes import TORCH_DTYPES
+from .native.records import ANY_SIZES, EntryPoints, Pointer, Record, Records, Slot, Source
 
 TensorType = tuple[tuple[int, ...], torch.dtype]
 _ALL_CHECKS = Options()
@@ -41,80 +44,86 @@ def variant_for_chip(variant: Variant, soc: Soc, cores: int) -> Variant:
 
 
 class Runner:
-    """Holds all that does not change from one call to the next, so that a warm call does little."""
-
-    def __init__(
-        self,
-        variant: Variant,
-        sizes: Sizes,
-        dropout: float = 0.0,
-        results: Sequence[str] = (),
-        sources: Sources | None = None,
-    ) -> None:
-        """`results` labels the outputs to return, by default all. `sources` run in place of rendered ones."""
+    def __init__(self, variant: Variant, sizes: Sizes, dropout: float = 0.0, sources: Sources | None = None) -> None:
+        """`sources` run in place of rendered ones."""
         self.variant, self.sizes, self.sources, self._dropout = variant, sizes, sources, dropout
-        arguments = arguments_of(variant, sources)
-        self.inputs = [each for each in arguments if each.role == "input"]
-        outputs = {each.label: each for each in arguments if each.role == "output"}
-        types = {label: tensor_type(each, variant, sizes) for label, each in outputs.items()}
-        self.result_types = {label: types[label] for label in results or outputs}
-        self._places = [list(outputs).index(label) for label in self.result_types]
-        self._outputs = [
-            None if each.optional and label not in self.result_types else types[label]
-            for label, each in outputs.items()
-        ]
-        self._launches: dict[tuple[str, int] | None, Launch] = {}
-
-    def run(self, named: Mapping[str, Any]) -> list[Tensor]:
-        """Take each input from `named`, where a parameter is a list by layer and direction."""
-        return self([named[each.name] if each.cell is None else named[each.name][each.cell] for each in self.inputs])
+        self._arguments = arguments_of(variant, sources)
+        self.inputs = [each for each in self._arguments if each.role == "input"]
+        self.output_types = {
+            each.label: tensor_type(each, variant, sizes) for each in self._arguments if each.role == "output"
+        }
+        self._records: Records | None = None
 
     def __call__(self, inputs: Sequence[Tensor | None]) -> list[Tensor]:
-        """The same for tensors in the order of `self.inputs`."""
-        x = inputs[0]
-        assert x is not None
-        if self.sizes.batch == 0:
-            return [npu.empty(*output, npu.device_of(x)).zero_() for output in self.result_types.values()]
-        if npu.owns(x):
-            device = npu.device_of(x)
-            with npu.guard(device):
-                return self._on_device(inputs, device)
-        return self.simulate(inputs, _ALL_CHECKS)[0]
+        """All outputs, for tensors in the order of `self.inputs`. Only their memory counts, not their shapes."""
+        fields, records = tuple(inputs), self._records or Records()
+        if (outputs := records.run(fields, self._dropout)) is not None:
+            return outputs
+        given = {each.label: tensor for each, tensor in zip(self.inputs, inputs, strict=True) if tensor is not None}
+        record = self.record({label: Slot(each.shape) for label, each in given.items()}, given["x"].device)
+        self._records = records
+        return records.run_new(fields, self._dropout, record._replace(known=astuple(self.sizes)))
 
     def simulate(self, inputs: Sequence[Tensor | None], options: Options) -> tuple[list[Tensor], Report]:
-        launch = self._launches.get(None) or self._launches.setdefault(None, self._prepare(self.variant, "sim"))
+        """The same for CPU tensors, with the simulator's options and its report."""
         plain = [None if tensor is None else tensor.contiguous() for tensor in inputs]
-        outputs = [output and torch.empty(output[0], dtype=output[1], device=_CPU) for output in self._outputs]
-        report = simulate(launch, [_span(tensor) for tensor in plain + outputs], options)
-        return self._results(outputs), report
+        outputs = [torch.empty(shape, dtype=dtype, device=_CPU) for shape, dtype in self.output_types.values()]
+        spans = [_span(tensor) for tensor in (*plain, *outputs)]
+        return outputs, simulate(self._launch(self.variant, "sim"), spans, options)
 
-    def _prepare(self, variant: Variant, target: Target) -> Launch:
+    def record(
+        self,
+        slots: Mapping[str, Slot],
+        device: torch.device,
+        results: Sequence[str] = (),
+        *,
+        on_request: Collection[str] = (),
+        zeros: Collection[str] = (),
+    ) -> Record:
+        """The launch record of calls with these operands, at any sizes that share this kernel. All go by label.
+
+        `results` are the outputs to return, by default all. Those `on_request` are computed only when a call asks.
+        An input that is in `zeros` is zeros where a call lacks it.
+        """
+        operands, results = list(slots), results or list(self.output_types)
+
+        def pointer(argument: Argument) -> Pointer:
+            label, shape_and_dtype = argument.label, tensor_type(argument, self.variant, ANY_SIZES)
+            if argument.role == "input" and label in operands:
+                return Pointer(Source.OPERAND, operands.index(label), *shape_and_dtype)
+            if argument.role == "input":
+                return Pointer(Source.ZEROS if label in zeros else Source.NULL, -1, *shape_and_dtype)
+            if label in results:
+                source = Source.OPTIONAL_OUTPUT if label in on_request else Source.OUTPUT
+                return Pointer(source, results.index(label), *shape_and_dtype)
+            return Pointer(Source.NULL if argument.optional else Source.OUTPUT, -1, *shape_and_dtype)
+
+        pointers = [pointer(argument) for argument in self._arguments]
+        kernel = self._entry_points(device) if self.sizes.batch else None
+        return Record(list(slots.values()), astuple(ANY_SIZES), pointers, len(results), kernel)
+
+    def _entry_points(self, device: torch.device) -> EntryPoints:
+        variant = self.variant
+        if device.type == "npu":
+            with npu.guard(device):
+                variant = variant_for_chip(variant, *npu.chip(device))
+        launch = self._launch(variant, "npu" if device.type == "npu" else "sim")
+        kernel, cores = launch.kernel, launch.problem.cores
+        least, most = (1, None) if self.sources else batch_range(variant, self.sizes.batch)
+        simulated = partial(simulate_call, kernel, cores)
+        return EntryPoints(kernel.manifest.name, *kernel.entry_points, cores, least, most or sys.maxsize, simulated)
+
+    def _launch(self, variant: Variant, target: Target) -> Launch:
         kernel = Kernel(self.sources, target) if self.sources else load_kernel(variant, self.sizes.batch, target)
         return Launch(kernel, self.sizes, variant.config.cores, self._dropout)
 
-    def _on_device(self, inputs: Sequence[Tensor | None], device: torch.device) -> list[Tensor]:
-        soc, cores = npu.chip(device)
-        launch = self._launches.get((soc.name, cores))
-        if launch is None:
-            launch = self._prepare(variant_for_chip(self.variant, soc, cores), "npu")
-            self._launches[soc.name, cores] = launch
-        plain = [None if tensor is None else npu.plain(tensor) for tensor in inputs]
-        outputs = [output and npu.empty(*output, device) for output in self._outputs]
-        # Allocating also makes the device's context current on a new thread, which the launch needs.
-        workspace = npu.empty((launch.workspace_size,), torch.uint8, device)
-        addresses, start = _addresses(plain + outputs), workspace.data_ptr()
-        # Reading the stream submits torch's queued operators, so no torch call may come between it and the launch.
-        status = launch.kernel.launch(launch.problem, addresses, start, launch.workspace_size, npu.stream(device))
-        launch.kernel.check(status, launch.problem)
-        return self._results(outputs)
 
-    def _results(self, outputs: list[Any]) -> list[Tensor]:
-        return [outputs[place] for place in self._places]
+def simulate_call(
+    kernel: Kernel, cores: int, steps: int, batch: int, tokens: int, dropout: float, spans: Sequence[tuple[int, int]]
+) -> None:
+    """What the native operator calls for CPU tensors, in place of a launch."""
+    simulate(Launch(kernel, Sizes(steps, batch, tokens), cores, dropout), [Span(*each) for each in spans], _ALL_CHECKS)
 
 
 def _span(tensor: Tensor | None) -> Span:
     return Span(0, 0) if tensor is None else Span(tensor.data_ptr(), tensor.nbytes)
-
-
-def _addresses(tensors: Sequence[Tensor | None]) -> list[int]:
-    return [0 if tensor is None else tensor.data_ptr() for tensor in tensors]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from .. import jit
 from ..chip.measured import measured_values
+from ..device.native import build as native
 from ..errors import BuildError, ConfigError
 from ..jit.builder import may_compile
 from ..jit.cann import Cann, find_cann
@@ -40,7 +41,8 @@ def builders(cann: Cann | None) -> Iterator[Finding]:
         yield Finding("compiling", "note", "GRU_CODEGEN_NO_COMPILE=1 forbids it, so only cached kernels will run")
     if cann:
         yield _compiler("bisheng", "npu", needed=compiles)
-    yield _compiler("compiler", "sim", needed=compiles and not cann)
+    yield _compiler("compiler", "sim", needed=compiles)
+    yield _operator(compiles=compiles)
     try:
         yield _cache(needs_writing=compiles)
     except OSError as error:
@@ -63,8 +65,28 @@ def _compiler(topic: str, target: jit.Target, *, needed: bool) -> Finding:
         toolchain = jit.find_toolchain(target)
     except BuildError as error:
         return Finding(topic, "FAIL" if needed else "note", str(error))
-    use = "the simulator" if target == "sim" else "the device"
+    use = "the simulator and the PyTorch operator" if target == "sim" else "the device"
     return Finding(topic, "ok", f"{toolchain.version} at {toolchain.compiler}, for {use}")
+
+
+def _operator(*, compiles: bool) -> Finding:
+    """Every call from PyTorch goes through this library. Nothing is built here."""
+    torch = native.find_torch()
+    if torch is None or not (torch / "include").is_dir():
+        return Finding("operator", "note", "it is built against torch's C++ headers, and there are none")
+    try:
+        request = native.build_request(torch)
+        if jit.is_cached(request, "host"):
+            return Finding("operator", "ok", f"built for {request.purpose}")
+    except (BuildError, OSError) as error:
+        return Finding("operator", "FAIL", str(error))
+    if not compiles:
+        remedy = "Run `gru-codegen build` where the same torch and Python are installed, and copy the cache."
+        return Finding("operator", "FAIL", f"the cache holds none for {request.purpose}", remedy)
+    if not (native.python_headers() / "Python.h").is_file():
+        return Finding("operator", "FAIL", f"{native.python_headers()} lacks Python's headers", native.HEADER_REMEDY)
+    text = f"the first call builds it for {request.purpose}, with the compiler and the headers of torch and Python"
+    return Finding("operator", "ok", text)
 
 
 def _cache(*, needs_writing: bool) -> Finding:

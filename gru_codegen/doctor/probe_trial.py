@@ -46,7 +46,7 @@ class _Bench:
         self._npu.argtypes = self._sim.argtypes = (pointer, pointer, count, count, count, pointer)
 
     def launch(self, given: Tensor, like: Tensor, count: int) -> Tensor:
-        given, output = npu.moved(given, self.device), npu.empty(like.shape, like.dtype, self.device)
+        given, output = given.to(self.device), torch.empty(like.shape, dtype=like.dtype, device=self.device)
         stream = npu.stream(self.device)
         if error := self._npu(given.data_ptr(), output.data_ptr(), self._index, count, self.blocks, stream):
             raise LaunchError(f"CANN's runtime refused the launch with error {error}")
@@ -95,7 +95,7 @@ def _time(tell: Tell, bench: _Bench, constant: str, known: Mapping[str, float]) 
     start, step = table[constant], 100.0
     low, high = (modelled_ns({**table, **known, constant: value}) for value in (start, start + step))
     tell(modelled_ns=modelled_ns(table), stage=ON_DEVICE)
-    launch = partial(bench.launch, npu.moved(squares, bench.device), product)
+    launch = partial(bench.launch, squares.to(bench.device), product)
     measured = _round_ns(_DEVICE_ROUNDS, [npu.elapsed_us(partial(launch, n), _REPEATS) for n in _DEVICE_ROUNDS])
     tell(measured_ns=measured, value=round(max(0.0, start + step * (measured - low) / (high - low)), 1))
 

@@ -8,6 +8,7 @@ import torch
 from ..config import parse_config, variant_of
 from ..device import npu
 from ..device.measure import measure_kernel, measure_stock
+from ..device.native import build as native
 from ..device.runner import variant_for_chip
 from ..runtime.kernel import load_kernel
 from ..runtime.profiling import planned_us
@@ -30,6 +31,7 @@ def main(tell: Tell, config: dict[str, Any], features: Sequence[str], steps: int
 
     tell(stage="building for the device", variant=variant.name)
     load_kernel(variant, batch, "npu")
+    native.precompile()
 
     tell(stage="running on the simulator")
     sample = make_sample(variant, steps, batch)

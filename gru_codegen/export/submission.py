@@ -6,6 +6,7 @@ from importlib.util import resolve_name
 from pathlib import PurePosixPath
 
 from ..config import parse_config
+from ..device.native import build as native
 from ..simulator import INCLUDE_DIR, SOURCE_DIR
 from .skeleton import PACKAGE, TEMPLATES, copied, rendered
 
@@ -23,6 +24,7 @@ def submission(precision: str | None = None) -> dict[str, str]:
         **{f"{_COPY_FOLDER}templates/{name}": text for name, text in templates.items()},
         **copied(INCLUDE_DIR, f"{_COPY_FOLDER}simulator/include/"),
         **copied(SOURCE_DIR, f"{_COPY_FOLDER}simulator/src/"),
+        **copied(native.SOURCE_DIR, f"{_COPY_FOLDER}device/native/src/"),
     }
 
 

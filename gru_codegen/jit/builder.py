@@ -14,16 +14,16 @@ from . import cache
 from .cann import find_cann, missing_features
 from .compiler import compile_in, source_warnings
 from .key import source_key, toolchain_key
-from .request import BuildRequest, Target, check_target
+from .request import BuildRequest, Platform, check_platform
 from .toolchain import Toolchain, find_toolchain
 
 # Longer than any build. Whoever holds a lock for this long is stuck, and is not waited for.
 LOCK_PATIENCE_S = 300.0
 
 
-def build(request: BuildRequest, target: Target) -> Path:
+def build(request: BuildRequest, target: Platform) -> Path:
     """The path of the request's shared library. A hit writes nothing and needs no compiler."""
-    check_target(target)
+    check_platform(target)
     folder, cann_version = _find_or_build(request, target)
     # These are meant for the user, who would never open the log of a build that worked, perhaps on another machine.
     for message in source_warnings(folder) or missing_features(cann_version, request.files.values()):
@@ -31,7 +31,12 @@ def build(request: BuildRequest, target: Target) -> Path:
     return folder / cache.LIBRARY
 
 
-def _find_or_build(request: BuildRequest, target: Target) -> tuple[Path, str | None]:
+def is_cached(request: BuildRequest, target: Platform) -> bool:
+    """Whether some compiler has built it."""
+    return bool(cache.entries_starting(cache.entry_prefix(request, target, source_key(request, target))))
+
+
+def _find_or_build(request: BuildRequest, target: Platform) -> tuple[Path, str | None]:
     """The library's folder, and the version of CANN that built it."""
     allowed = may_compile()
     prefix = cache.entry_prefix(request, target, source_key(request, target))
@@ -50,6 +55,9 @@ def _find_or_build(request: BuildRequest, target: Target) -> tuple[Path, str | N
     if cache.read_entry(entry):
         return entry, cann_version
     if not allowed:
+        # The machine that runs a device's kernels has the same CANN as the one that built them, but seldom its g++.
+        if target == "host" and (precompiled := _newest_from_any_compiler(prefix, target)):
+            return precompiled.path, None
         raise BuildError(f"{miss}, and GRU_CODEGEN_NO_COMPILE forbids compiling. {precompile}")
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
@@ -70,7 +78,7 @@ def may_compile() -> bool:
     return value != "1"
 
 
-def _newest_from_any_compiler(prefix: str, target: Target) -> cache.CacheEntry | None:
+def _newest_from_any_compiler(prefix: str, target: Platform) -> cache.CacheEntry | None:
     entries = cache.entries_starting(prefix)
     if target == "npu":
         # A toolkit that has lost its compiler still says which runtime the library will meet.
@@ -89,7 +97,7 @@ def _turn_to_build(entry: Path) -> Iterator[None]:
         yield
 
 
-def _build_entry(entry: Path, request: BuildRequest, target: Target, toolchain: Toolchain) -> Path:
+def _build_entry(entry: Path, request: BuildRequest, target: Platform, toolchain: Toolchain) -> Path:
     private = cache.private_path(entry)
     try:
         compile_in(private, request, target, toolchain)

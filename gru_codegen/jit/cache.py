@@ -13,14 +13,14 @@ from pathlib import Path
 from ..errors import BuildError
 from .home import default_cache_dir
 from .key import DIGITS
-from .request import BuildRequest, Target
+from .request import BuildRequest, Platform
 from .toolchain import Toolchain
 
 LIBRARY = "library.so"
 _RECORD = "entry.json"
 # The user may point the cache at a folder that holds other things, so only these names are ours.
 _OUR_NAME = re.compile(
-    rf"\w+\.(sim|npu)\.[0-9a-f]{{{DIGITS}}}\.[0-9a-f]{{{DIGITS}}}(\.lock|\.private-[0-9a-f]{{32}})?",
+    rf"\w+\.(sim|npu|host)\.[0-9a-f]{{{DIGITS}}}\.[0-9a-f]{{{DIGITS}}}(\.lock|\.private-[0-9a-f]{{32}})?",
     re.ASCII,
 )
 
@@ -30,7 +30,7 @@ class CacheEntry:
     """A built library. `path` is its folder, `size` that folder's bytes, and `created` a Unix time."""
 
     name: str
-    target: Target
+    target: Platform
     soc: str | None
     compiler_version: str
     cann_version: str | None
@@ -71,7 +71,7 @@ def clear() -> int:
     return entries
 
 
-def entry_prefix(request: BuildRequest, target: Target, source_key: str) -> str:
+def entry_prefix(request: BuildRequest, target: Platform, source_key: str) -> str:
     """An entry's folder name, up to the toolchain's half of the key."""
     label = re.sub(r"\W", "_", request.name, flags=re.ASCII)[:100]
     return f"{label}.{target}.{source_key}."
@@ -110,7 +110,7 @@ def private_path(entry: Path) -> Path:
     return entry.with_name(f"{entry.name}.private-{uuid.uuid4().hex}")
 
 
-def write_record(folder: Path, request: BuildRequest, target: Target, toolchain: Toolchain) -> None:
+def write_record(folder: Path, request: BuildRequest, target: Platform, toolchain: Toolchain) -> None:
     record = {
         "name": request.name,
         "target": target,

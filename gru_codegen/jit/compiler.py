@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import BuildError
 from .cache import LIBRARY
-from .request import BuildRequest, Target
+from .request import BuildRequest, Platform
 from .toolchain import Toolchain
 
 _ELF_MAGIC = b"\x7fELF"
@@ -22,7 +22,7 @@ _HEADER_REMEDY = (
 )
 
 
-def compile_in(folder: Path, request: BuildRequest, target: Target, toolchain: Toolchain) -> None:
+def compile_in(folder: Path, request: BuildRequest, target: Platform, toolchain: Toolchain) -> None:
     """Leave the sources, the log and the library in `folder`."""
     sources = folder / "src"
     for name, text in request.files.items():

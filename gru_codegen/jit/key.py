@@ -6,18 +6,20 @@ import platform
 from pathlib import Path
 
 from ..errors import BuildError
-from .request import BuildRequest, Target
+from .request import BuildRequest, Platform
 from .toolchain import Toolchain, compile_flags
 
 DIGITS = 16
 CPU_INFO = Path("/proc/cpuinfo")
 
 
-def source_key(request: BuildRequest, target: Target) -> str:
+def source_key(request: BuildRequest, target: Platform) -> str:
     """Covers all but the toolchain. It holds no absolute path, so a cache can move to another install."""
     flags = compile_flags(request, target)
     headers = [_contents(folder) for folder in request.include_dirs]
-    return _digest(target, sorted(request.files.items()), request.units, headers, flags, request.soc, _host_cpu(flags))
+    sources = sorted(request.files.items()), request.units, headers
+    needed = request.dependencies and (request.dependencies.versions, request.dependencies.libraries)
+    return _digest(target, *sources, needed, flags, request.soc, _host_cpu(flags))
 
 
 def toolchain_key(toolchain: Toolchain) -> str:

@@ -5,14 +5,14 @@ from collections.abc import Hashable
 
 from ..errors import BuildError
 from .builder import build
-from .request import BuildRequest, Target
+from .request import BuildRequest, Platform
 
 # Never unloaded: a device may still be running a kernel of theirs. There is no lock, which a fork could
 # leave held; threads that race for one library meet at the cache's own.
 _loaded: dict[Hashable, ctypes.CDLL] = {}
 
 
-def load(request: BuildRequest, target: Target) -> ctypes.CDLL:
+def load(request: BuildRequest, target: Platform) -> ctypes.CDLL:
     """The request's library, built if need be. Asking again gives the same object and touches no file."""
     files = frozenset(request.files.items())
     key = (target, request.name, files, request.units, request.soc, request.include_dirs, request.flags)

@@ -6,11 +6,29 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, get_args
 
 Target = Literal["sim", "npu"]
+"""Where a kernel runs."""
+Platform = Literal["sim", "npu", "host"]
+"""What a library is built for: a target, or the CPU beside either."""
 
 
 def check_target(target: str) -> None:
     if target not in get_args(Target):
         raise ValueError(f"unknown target {target!r}: expected one of {', '.join(get_args(Target))}")
+
+
+def check_platform(platform: str) -> None:
+    if platform != "host":
+        check_target(platform)
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    """Installed software that a library is built against. The cache knows it by `versions`, and not by its files."""
+
+    versions: tuple[str, ...]
+    include_dirs: tuple[Path, ...]
+    library_dir: Path
+    libraries: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -32,6 +50,7 @@ class BuildRequest:
     purpose: str = ""
     recipe: str = "python -m gru_codegen build"
     explain: Callable[[str], str] | None = None
+    dependencies: Dependencies | None = None
 
     def __post_init__(self) -> None:
         if not self.name:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ..errors import BuildError
 from .cann import Cann, find_bisheng, find_cann
-from .request import BuildRequest, Target, check_target
+from .request import BuildRequest, Platform, check_platform
 
 # With default visibility, g++ makes two loaded libraries share their static constexpr tables.
-_SIM_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra", "-x", "c++")
+_HOST_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra", "-x", "c++")
 NPU_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-O2", "--npu-arch=dav-2201")
 
 
@@ -25,13 +25,17 @@ class Toolchain:
     arguments: tuple[str, ...] = ()
     cann: Cann | None = None
 
-    def command(self, request: BuildRequest, target: Target, output: str) -> list[str]:
+    def command(self, request: BuildRequest, target: Platform, output: str) -> list[str]:
         """The command that builds `request` when run in a folder that holds its files."""
         paths = [f"-I{folder.absolute()}" for folder in request.include_dirs]
         if self.cann:
             paths += [f"-I{self.cann.home / 'include'}", f"-L{self.cann.home / 'lib64'}"]
         flags = compile_flags(request, target)
-        return [str(self.compiler), *self.arguments, *flags, *paths, *request.units, "-o", output]
+        libraries = []
+        if needed := request.dependencies:
+            paths += [*(f"-isystem{folder}" for folder in needed.include_dirs), f"-L{needed.library_dir}"]
+            libraries = [f"-l{name}" for name in needed.libraries]
+        return [str(self.compiler), *self.arguments, *flags, *paths, *request.units, *libraries, "-o", output]
 
     def environment(self) -> dict[str, str]:
         """This process's variables, with the chosen toolkit ahead of any other."""
@@ -42,16 +46,16 @@ class Toolchain:
         return variables
 
 
-def compile_flags(request: BuildRequest, target: Target) -> tuple[str, ...]:
+def compile_flags(request: BuildRequest, target: Platform) -> tuple[str, ...]:
     """The flags that do not depend on where things are installed. The user's come last, so they win."""
-    if target == "sim":
-        return (*_SIM_FLAGS, *request.flags)
+    if target != "npu":
+        return (*_HOST_FLAGS, *request.flags)
     return (*NPU_FLAGS, *request.flags, *_words_of("GRU_CODEGEN_NPU_FLAGS"))
 
 
-def find_toolchain(target: Target) -> Toolchain:
+def find_toolchain(target: Platform) -> Toolchain:
     """The compiler that builds for `target` now, or a `BuildError` that says how to get one."""
-    check_target(target)
+    check_platform(target)
     if target == "npu":
         cann = find_cann()
         bisheng = find_bisheng(cann)
@@ -63,7 +67,7 @@ def find_toolchain(target: Target) -> Toolchain:
     if found is None:
         cause = f"CXX names {program!r}, which cannot be run" if named else "g++ is not on PATH"
         raise BuildError(
-            f"no C++ compiler for the simulator: {cause}. "
+            f"no C++ compiler for {'the simulator' if target == 'sim' else 'the PyTorch operator'}: {cause}. "
             "Install g++ (for example `apt install g++`), or set CXX to a C++17 compiler."
         )
     compiler = Path(found).absolute()

@@ -7,17 +7,20 @@ from typing import Any, NoReturn
 
 import torch
 from torch import nn
+from torch.compiler import is_dynamo_compiling
 from torch.nn.utils.parametrize import type_before_parametrizations
 
 from ..config import GRUConfig, Recurrence, parse_config
 from ..errors import UnsupportedError
 from ..weights.mark import Function
 from .interop.fx import tracer_of
+from .launch.call import Settings
 from .launch.checks import check_agreement
 from .launch.config_text import config_text
 from .launch.folders import Folders, open_folders, paths_in
 from .marked import MarkedModule
 
+_ANY_INPUTS_STATE = (None, torch.float32)
 _OWN_ARGUMENTS = ("hidden", "input", "dtype", "layers", "bias", "batch_first")
 
 
@@ -83,6 +86,16 @@ class KernelModule(MarkedModule):
     def _function(self) -> Function:
         """One step has no direction."""
         return Function(self._is_reverse and isinstance(self, nn.GRU), self.recurrence)
+
+    def _settings(self, direction: str, batch_first: bool, dropout: float) -> Settings:
+        fp32_state = self.state_dtype is torch.float32
+        return Settings(
+            direction, batch_first, dropout, fp32_state, config=self._config_text, sources=self._sources_text
+        )
+
+    def _may_be_warm(self) -> bool:
+        """Whether `direct` may see a call unchecked. A 16-bit state_dtype must first be compared with the input."""
+        return not is_dynamo_compiling() and self.state_dtype in _ANY_INPUTS_STATE
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """torch.fx records a call of one of PyTorch's own modules as one node. So it does for ours."""

@@ -1,21 +1,27 @@
 """One step of a GRU: a drop-in torch.nn.GRUCell, and torch.gru_cell."""
 
+from operator import itemgetter
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ..config import GRUConfig, Recurrence
+from ..device.private import unsafe_view
 from ..errors import ArgumentError
+from . import direct
 from .base import KernelModule, refuse_oversized
-from .dispatch import run
+from .dispatch import NO_OPTIONS, Options, dispatched, is_captured, prepared
+from .interop.dynamo import untraced
 from .interop.fx import one_fx_node
-from .launch.call import Inputs, Names
+from .interop.onnx import is_tracing
+from .launch.call import Inputs, Names, Settings
 from .launch.checks import check_dense
 from .launch.folders import Folders
 
 _MODULE_NAMES = Names(x="input", h0="hx")
 _FUNCTION_NAMES = Names(h0="h")
+_weights_of = itemgetter("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
 class GRUCell(KernelModule, nn.GRUCell):
@@ -39,14 +45,19 @@ class GRUCell(KernelModule, nn.GRUCell):
         self._take_options(state_dtype, config, recurrence, sources)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return step(
-            cell_inputs(input, hx, self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh),
-            _MODULE_NAMES,
-            direction="reverse" if self._is_reverse else "forward",
-            state_dtype=self.state_dtype,
-            module_config=self._config_text,
-            sources=self._sources_text,
-        )
+        settings = self._settings("reverse" if self._is_reverse else "forward", False, 0.0)
+        if self._may_be_warm() and (state := self._warm(input, hx, settings)) is not None:
+            return state
+        inputs = cell_inputs(input, hx, self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
+        return step(inputs, settings, _MODULE_NAMES, Options(self.state_dtype))
+
+    @untraced
+    def _warm(self, x: Tensor, hx: Tensor | None, settings: Settings) -> Tensor | None:
+        try:
+            weights = _weights_of(self._parameters)
+        except KeyError:  # it is pruned or parametrised, and so computed at each call
+            return None
+        return direct.warm_step(cell_inputs(x, hx, *weights), settings)
 
 
 @one_fx_node
@@ -70,14 +81,8 @@ def gru_cell(
     for name, bias in (("bias_ih", bias_ih), ("bias_hh", bias_hh)):
         if bias is not None:
             check_dense(name, bias)
-    return step(
-        cell_inputs(x, h, *weights, bias_ih, bias_hh),
-        _FUNCTION_NAMES,
-        direction="forward",
-        state_dtype=state_dtype,
-        config=config,
-        recurrence=recurrence,
-    )
+    inputs = cell_inputs(x, h, *weights, bias_ih, bias_hh)
+    return step(inputs, Settings(), _FUNCTION_NAMES, Options(state_dtype, config, recurrence))
 
 
 def cell_inputs(
@@ -96,23 +101,32 @@ def cell_inputs(
     return Inputs(x, [weight_ih], [weight_hh], biases[0], biases[1], h)
 
 
-def step(inputs: Inputs, names: Names, **options: Any) -> Tensor:
-    """The next state, for an x and an h0 with no axis of steps or layers. `options` are those of `run`."""
-    x, h = inputs.x, inputs.h0
-    sequence = _as_one_step(names.x, "input", x)
-    h0 = None if h is None else _as_one_step(names.h0, "hidden", h)
-    is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+def step(inputs: Inputs, settings: Settings, names: Names, options: Options = NO_OPTIONS) -> Tensor:
+    """The next state, for an x and an h0 with no axis of steps or layers."""
+    if not isinstance(inputs.x, Tensor) or not (inputs.h0 is None or isinstance(inputs.h0, Tensor)):
+        _as_sequence(inputs, names)  # which says what is wrong
+    inputs, settings = prepared(inputs, settings, names, options)
+    if not torch.compiler.is_dynamo_compiling() and (state := direct.warm_step(inputs, settings)) is not None:
+        return state
+    x, sequence, is_traced = inputs.x, _as_sequence(inputs, names), is_tracing()
     # The TorchScript tracer warns of each size that is compared, and the operator checks them too.
     if not is_traced:
         _check_sizes(inputs, names)
         if inputs.weight_hh[0].shape == (0, 0):
             return x[..., :0].clone()
-    hn = run(Inputs(sequence, *inputs[1:5], h0), names, batch_first=False, **options)[1]
+    if not is_captured() and (state := direct.step(inputs, sequence, settings, names)) is not None:
+        return state
+    hn = dispatched(sequence, settings, names)[1]
     if is_traced:  # its ONNX exporter does not know _unsafe_view
         return hn[0] if x.dim() == 2 else hn[0, 0]
     # Autograd refuses detach_() on a view. Nothing else holds hn, so it need not know of this one.
-    state: Tensor = torch.ops.aten._unsafe_view.default(hn, hn.shape[-x.dim() :])
-    return state
+    alone: Tensor = unsafe_view(hn, hn.shape[-x.dim() :])
+    return alone
+
+
+def _as_sequence(inputs: Inputs, names: Names) -> Inputs:
+    x = _as_one_step(names.x, "input", inputs.x)
+    return Inputs(x, *inputs[1:5], None if inputs.h0 is None else _as_one_step(names.h0, "hidden", inputs.h0))
 
 
 def _check_sizes(inputs: Inputs, names: Names) -> None:
@@ -138,4 +152,4 @@ def _check_sizes(inputs: Inputs, names: Names) -> None:
 def _as_one_step(name: str, what: str, tensor: Tensor) -> Tensor:
     if check_dense(name, tensor).dim() not in (1, 2):
         raise ArgumentError(f"{name}: Expected {what} to be 1D or 2D, got {tensor.dim()}D instead")
-    return tensor[None] if tensor.dim() == 2 else tensor[None, None]
+    return tensor.unsqueeze(0) if tensor.dim() == 2 else tensor[None, None]

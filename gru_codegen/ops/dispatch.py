@@ -1,104 +1,101 @@
 """What every public entry point does to a call: autocast, the dropout mask, and the way to the kernel."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
-from torch.nn import Parameter
 
 from ..config import GRUConfig, Recurrence
+from . import direct
 from .interop import onnx
 from .interop.dynamo import untraced
-from .launch import passes
 from .launch.call import Inputs, Names, Settings, by_name, converted
 from .launch.checks import check_call
 from .launch.config_text import config_text
-from .operator import autograd, library  # noqa: F401 (importing `library` registers the operators)
+from .launch.passes import forward_records
+from .operator import library  # noqa: F401 (importing it registers the operators)
 from .operator.schema import call_forward
 
-_PLAIN_TYPES = (Tensor, Parameter)
 _16_BIT = (torch.float16, torch.bfloat16)
 
 
-@untraced
-def run(
-    inputs: Inputs,
-    names: Names,
-    *,
-    direction: str,
-    batch_first: bool,
-    state_dtype: torch.dtype | None = None,
-    config: GRUConfig | None = None,
-    recurrence: Recurrence | None = None,
-    module_config: str = "",
-    dropout: float = 0.0,
-    gates: bool = False,
-    sources: str = "",
-) -> list[Tensor]:
-    """y and hn, then the gates if asked for. A config's direction may turn "forward" into "reverse".
+class Options(NamedTuple):
+    """The public functions' keywords. A module has put its config and its recurrence into the settings already."""
 
-    In place of `config` and `recurrence`, a module gives `module_config`: the text that it has made of them.
-    """
-    fp32_state, config_fixes_dtype = state_dtype is torch.float32, True
-    if torch._C._is_any_autocast_enabled() and _is_autocast_enabled(inputs.x.device.type):
-        inputs, config_fixes_dtype = _autocast(inputs, fp32_state=fp32_state), False
+    state_dtype: torch.dtype | None = None
+    config: GRUConfig | None = None
+    recurrence: Recurrence | None = None
+
+
+NO_OPTIONS = Options()
+
+
+@untraced
+def run(inputs: Inputs, settings: Settings, names: Names, options: Options = NO_OPTIONS) -> list[Tensor]:
+    """y and hn, then the gates if asked for."""
+    inputs, settings = prepared(inputs, settings, names, options)
+    return dispatched(inputs, settings, names)
+
+
+@untraced
+def prepared(inputs: Inputs, settings: Settings, names: Names, options: Options) -> tuple[Inputs, Settings]:
+    """The call as the operator takes it. A config's direction may turn "forward" into "reverse"."""
+    state_dtype, config, recurrence = options
+    fp32_state, is_cast = state_dtype is torch.float32, _is_autocast_enabled(inputs.x)
+    if is_cast:
+        inputs = _autocast(inputs, fp32_state=fp32_state)
     if not fp32_state and state_dtype is not None and state_dtype is not inputs.x.dtype:
         raise TypeError(f"state_dtype must be None, torch.float32 or {names.x}'s {inputs.x.dtype}, got {state_dtype!r}")
     if fp32_state and inputs.h0 is not None and inputs.h0.dtype in _16_BIT:
         inputs = converted(inputs, lambda name, tensor: tensor.float() if name == "h0" else tensor)
-    text = module_config
-    if config is not None or recurrence is not None:
-        text = config_text(config, recurrence, with_dtype=config_fixes_dtype, with_layout=inputs.batch_sizes is None)
-        if config is not None and config.direction == "reverse" and direction == "forward":
-            direction = "reverse"
-    settings = Settings(
-        direction=direction,
-        batch_first=batch_first,
-        dropout=dropout,
-        fp32_state=fp32_state,
-        gates=gates,
-        config=text,
-        sources=sources,
-    )
-    if dropout > 0:
+    if fp32_state != settings.fp32_state or config is not None or recurrence is not None:
+        text = config_text(config, recurrence, with_dtype=not is_cast, with_layout=inputs.batch_sizes is None)
+        is_reversed = config is not None and config.direction == "reverse" and settings.direction == "forward"
+        direction = "reverse" if is_reversed else settings.direction
+        changes = {"direction": direction, "fp32_state": fp32_state, "config": text or settings.config}
+        settings = Settings(**{**by_name(settings), **changes})
+    if settings.dropout > 0:
         inputs = Inputs(**{**by_name(inputs), "dropout_mask": _dropout_mask(inputs, settings)})
+    return inputs, settings
+
+
+@untraced
+def dispatched(inputs: Inputs, settings: Settings, names: Names) -> list[Tensor]:
     if torch.compiler.is_dynamo_compiling():
         return call_forward(inputs, settings)
-    if torch.compiler.is_compiling() or torch._C._is_tracing():
+    records = forward_records.find(settings)
+    results = records.call(inputs, settings.dropout) if records else None
+    if results:
+        return results
+    if is_captured():
         return onnx.nodes(inputs, settings, names) if onnx.is_exporting(inputs.x) else call_forward(inputs, settings)
-    tensors = autograd.present(inputs)
-    if not (autograd.is_transformed() or _is_watched(tensors)):
-        forward = autograd.forward_directly if autograd.is_recorded(tensors) else passes.forward
-        return forward(inputs, settings, names)
+    if results is None and (results := direct.forward(inputs, settings, names)):
+        return results
     try:
         return call_forward(inputs, settings)
-    except (TypeError, ValueError) as error:
-        raise _under_names(error, inputs, settings, names) from None
+    except (TypeError, ValueError, RuntimeError):
+        _raise_under_names(inputs, settings, names)
+        raise
 
 
-def _is_watched(tensors: list[Tensor]) -> bool:
-    """Whether anything needs to see the operator. Otherwise a call skips the dispatcher, which costs more than it."""
-    for tensor in tensors:
-        # A negative view holds the values with the other sign, which the dispatcher resolves.
-        if type(tensor) not in _PLAIN_TYPES or tensor.is_neg():
-            return True
-    return (
-        torch._C._len_torch_dispatch_stack() > 0
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._autograd._profiler_enabled()
-        or tensors[0].is_meta
-    )
+def is_captured() -> bool:
+    """Whether a compiler, an exporter or TorchScript's tracer is making a graph of the call."""
+    return torch.compiler.is_compiling() or onnx.is_tracing()
 
 
-def _under_names(error: Exception, inputs: Inputs, settings: Settings, names: Names) -> Exception:
-    """The operator's complaint, with the arguments called as the public function calls them."""
+def _raise_under_names(inputs: Inputs, settings: Settings, names: Names) -> None:
+    """The operator's complaint, if it is about the arguments, with them called as the public function calls them."""
     try:
         check_call(inputs, settings, names)
     except (TypeError, ValueError) as renamed:
-        return renamed
-    return error
+        raise renamed from None
 
 
-def _is_autocast_enabled(device_type: str) -> bool:
-    return device_type != "meta" and torch.is_autocast_enabled(device_type)
+def _is_autocast_enabled(x: Tensor) -> bool:
+    """Asking for a device's type takes as long as an allocation. To torch, an NPU is its private device."""
+    if x.is_cpu:
+        return torch.is_autocast_enabled("cpu")
+    return torch.is_autocast_enabled("privateuseone") and x.device.type == "npu"
 
 
 def _autocast(inputs: Inputs, *, fp32_state: bool) -> Inputs:

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .dispatch import run
+from .dispatch import Options, run
 from .interop.fx import one_fx_node
-from .launch.call import Inputs, Names
+from .launch.call import Inputs, Names, Settings
 from .launch.checks import check_dense, check_probability, given_token_inputs
 
 if TYPE_CHECKING:
@@ -90,16 +90,10 @@ def gru(
         if shape[-1:] != (_count("hiddenSize", hiddenSize),):
             raise ValueError(f"hiddenSize is {hiddenSize}, but weight_hh[0] has the shape {shape}")
     probability = check_probability(dropout)
-    y, hn = run(
-        inputs,
-        _GRU_NAMES,
-        direction="bidirectional" if bidirectional else "forward",
-        batch_first=bool(batchFirst),
-        state_dtype=state_dtype,
-        config=config,
-        recurrence=recurrence,
-        dropout=probability if training else 0.0,
-    )[:2]
+    settings = Settings(
+        "bidirectional" if bidirectional else "forward", bool(batchFirst), probability if training else 0.0
+    )
+    y, hn = run(inputs, settings, _GRU_NAMES, Options(state_dtype, config, recurrence))[:2]
     return y, hn
 
 
@@ -140,15 +134,8 @@ def gru_with_gates(
         h0=None if init_h is None else check_dense("init_h", init_h),
         batch_sizes=None if batch_sizes is None else check_dense("batch_sizes", batch_sizes),
     )
-    y, hn, *extras = run(
-        inputs,
-        _GATES_NAMES,
-        direction=_DIRECTIONS[direction.upper()],
-        batch_first=bool(batch_first),
-        state_dtype=state_dtype,
-        config=config,
-        gates=bool(is_training),
-    )
+    settings = Settings(_DIRECTIONS[direction.upper()], bool(batch_first), gates=bool(is_training))
+    y, hn, *extras = run(inputs, settings, _GATES_NAMES, Options(state_dtype, config))
     if not is_training:
         return y, hn, None, None, None, None
     tokens = (x.shape[1], x.shape[0]) if batch_first and batch_sizes is None else tuple(x.shape[:-1])

@@ -9,10 +9,11 @@ from torch.nn.utils.rnn import PackedSequence
 from ..config import GRUConfig, Recurrence
 from ..errors import ArgumentError, NotATensorError
 from ..weights.trained import STORED_LENGTHS, STORED_STATE
+from . import direct
 from .base import KernelModule, refuse_oversized
-from .dispatch import run
+from .dispatch import Options, run
 from .interop.dynamo import untraced
-from .launch.call import Inputs, Names
+from .launch.call import Inputs, Names, Settings
 from .launch.checks import check_dense, check_probability, given_token_inputs
 from .launch.folders import Folders
 from .stored import StoringModule
@@ -69,6 +70,9 @@ class GRU(KernelModule, StoringModule, nn.GRU):
         attention: Tensor | None = None,
     ) -> tuple[Tensor | PackedSequence, Tensor]:
         """As nn.GRU's. The keywords serve padded input, and `gru()` explains them."""
+        is_bare = lengths is None and reset is None and attention is None
+        if is_bare and self._may_be_warm() and (results := self._warm(input, hx)):
+            return results[0], results[1]
         more = given_token_inputs(lengths=lengths, reset=reset, attention=attention)
         if hx is not None:
             check_dense("hx", hx)
@@ -104,6 +108,18 @@ class GRU(KernelModule, StoringModule, nn.GRU):
             more = {**more, "lengths": lengths}
         return self._stored(STORED_STATE, batch) if hx is None else hx, more
 
+    def _call_settings(self) -> Settings:
+        direction = "bidirectional" if self.bidirectional else "reverse" if self._is_reverse else "forward"
+        dropout = check_probability(self.dropout) if self.training else 0.0
+        return self._settings(direction, bool(self.batch_first), dropout)
+
+    @untraced
+    def _warm(self, x: Any, hx: Tensor | None) -> list[Tensor] | None:
+        if type(x) is not Tensor or (self._buffers and self._stored_names()):
+            return None
+        weights: list[Any] = [*map(self._parameters.get, self._flat_weights_names)]  # a computed one makes a miss
+        return direct.warm(sequence_inputs(x, hx, weights, self.bias), self._call_settings())
+
     @untraced
     def _run(self, x: Tensor, hx: Tensor | None, more: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         if self._buffers and "batch_sizes" not in more:
@@ -114,16 +130,8 @@ class GRU(KernelModule, StoringModule, nn.GRU):
             weight if (weight := parameters.get(name)) is not None else check_dense(name, getattr(self, name))
             for name in self._flat_weights_names
         ]
-        y, hn = run(
-            sequence_inputs(x, hx, weights, self.bias, **more),
-            _NAMES,
-            direction="bidirectional" if self.bidirectional else "reverse" if self._is_reverse else "forward",
-            batch_first=bool(self.batch_first),
-            state_dtype=self.state_dtype,
-            module_config=self._config_text,
-            dropout=check_probability(self.dropout) if self.training else 0.0,
-            sources=self._sources_text,
-        )[:2]
+        inputs = sequence_inputs(x, hx, weights, self.bias, **more)
+        y, hn = run(inputs, self._call_settings(), _NAMES, Options(self.state_dtype))[:2]
         return y, hn
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..chip.socs import SOCS, Soc, find_soc
-from ..device import npu
+from ..device import npu, private
+from ..device.native import build as native
 from ..device.runner import Runner, variant_for_chip
 from ..emit.render import render
 from ..jit import Target
@@ -55,6 +55,8 @@ def precompile(
         names.append(sources.manifest.name if sources else variant.name)
         for each in [sources] if sources else (render(make_plan(variant, batch)) for batch in BATCH_CLASSES):
             kernel.precompile(each, target)
+    if names:
+        native.precompile()
     return list(dict.fromkeys(names))
 
 
@@ -98,11 +100,11 @@ def _same_random_state(model: nn.Module) -> Any:
     return torch.random.fork_rng(devices, device_type="npu" if devices else "cpu")
 
 
-class _Recorder(TorchDispatchMode):
+class _Recorder(private.TorchDispatchMode):  # type: ignore[misc]
     """Notes what each call of the operator would launch, and answers it with zeros."""
 
     def __init__(self, *, has_gradients: bool) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.calls: list[tuple[Runner, torch.device]] = []
         self._has_gradients = has_gradients
 
@@ -110,14 +112,15 @@ class _Recorder(TorchDispatchMode):
         if operator is not torch.ops.gru_codegen.gru.default:
             return operator(*args, **(kwargs or {}))
         inputs, settings = FORWARD.records(args, kwargs)
-        runners = [passes.forward_runner(*check_call(inputs, settings, Names()), settings)]
+        variant, sizes = check_call(inputs, settings, Names())
+        variants = [variant]
         # A checkpoint turns gradients off, and repeats the call with them during the backward pass.
         may_be_repeated = self._has_gradients and not torch.is_grad_enabled() and not settings.sources
         if settings.tape or may_be_repeated:
-            taped = check_call(inputs, settings._replace(tape=True), Names())
-            runners += [passes.forward_runner(*taped, settings), passes.backward_runner(*taped, settings, ())]
-        self.calls += [(runner, npu.device_of(inputs.x)) for runner in runners]
-        types = runners[0].result_types.values()
+            taped = check_call(inputs, settings._replace(tape=True), Names())[0]
+            variants += [taped, taped.backward()]
+        self.calls += [(passes.runner_of(each, sizes, settings), inputs.x.device) for each in variants]
+        types = passes.forward_types(variant, sizes, settings)
         return FORWARD.returned([inputs.x.new_zeros(shape, dtype=dtype) for shape, dtype in types])
 
 

@@ -77,10 +77,17 @@ class Kernel:
         self._workspace_size.argtypes = (problem, ctypes.POINTER(size))
         self._launch.argtypes = (problem, address, address, size, address)
         self._last_error = getattr(library, "gru_last_error", None)  # the first release's folders have none
-        if self._last_error:
-            self._last_error.restype = ctypes.c_char_p
         # GruTensors holds nothing but pointers, in the order of the manifest's arguments.
         self._tensors = address * len(self.manifest.arguments)
+
+    @property
+    def entry_points(self) -> tuple[int, int, int]:
+        """The addresses of gru_get_workspace_size, gru_launch and gru_last_error, with 0 for one that is absent."""
+        size, launch, error = (
+            ctypes.cast(function or 0, ctypes.c_void_p).value or 0
+            for function in (self._workspace_size, self._launch, self._last_error)
+        )
+        return size, launch, error
 
     def workspace_size(self, problem: Problem) -> int:
         size = ctypes.c_uint64()
@@ -93,11 +100,6 @@ class Kernel:
         return status
 
     def check(self, status: int, problem: Problem) -> None:
-        if status == Status.LAUNCH_REFUSED:
-            detail = f" with {self._last_error().decode(errors='replace').strip()}" if self._last_error else ""
-            raise LaunchError(
-                f"CANN's runtime refused to launch {self.manifest.name}{detail}\nIts log is in ~/ascend/log"
-            )
         if status != Status.SUCCESS:
             cause = next((known.name for known in Status if known == status), status)
             need = f"; it needs {self.manifest.least_cores} or more" if status == Status.TOO_FEW_CORES else ""

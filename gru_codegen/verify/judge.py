@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from ..config import variant_of
-from ..device import npu
 from ..device.dtypes import TORCH_DTYPES
 from ..device.runner import Runner
 from ..emit.manifest import Sources, arguments_of
@@ -67,13 +66,13 @@ def kernel_inputs(sample: Sample, exact: dict[str, Tensor], sources: Sources | N
 def run_sample(sample: Sample, exact: dict[str, Tensor], bench: Bench) -> dict[str, Tensor]:
     """The kernel's outputs by label, on the CPU and in the reference's shapes."""
     runner, inputs = (
-        Runner(sample.variant, sample.sizes, DROPOUT, (), bench.sources),
+        Runner(sample.variant, sample.sizes, DROPOUT, bench.sources),
         kernel_inputs(sample, exact, bench.sources),
     )
     if bench.device is None:
         outputs = runner.simulate(inputs, bench.options)[0]
     else:
-        outputs = runner([None if each is None else npu.moved(each, bench.device) for each in inputs])
+        outputs = runner([None if each is None else each.to(bench.device) for each in inputs])
     labels = [each.label for each in arguments_of(sample.variant, bench.sources) if each.role == "output"]
     return {label: each.cpu().view_as(exact[label]) for label, each in zip(labels, outputs, strict=True)}
 

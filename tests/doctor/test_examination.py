@@ -11,6 +11,7 @@ import pytest
 from gru_codegen.doctor import host
 from gru_codegen.doctor.pytorch import pairing
 from gru_codegen.jit import cann
+from tests.caches import seed
 
 TORCH = "import types\n__version__ = '2.9.0+cpu'\nversion = types.SimpleNamespace(cuda=None)\n"
 # As the real one does when torch_npu is installed and CANN is not.
@@ -137,12 +138,29 @@ def test_an_old_toolkit_fails(fake_cann):
     assert "too old" in bisheng.text
 
 
-def test_a_deployment_needs_neither_a_compiler_nor_a_writable_cache(monkeypatch, tmp_path):
+def test_the_operator_needs_pythons_headers_or_a_place_in_the_cache(monkeypatch, tmp_path):
+    def operator():
+        return next(each for each in host.builders(None) if each.topic == "operator")
+
+    assert (operator().status, "the first call builds it" in operator().text) == ("ok", True)
+    monkeypatch.setattr(host.native, "python_headers", lambda: tmp_path)
+    assert (operator().status, "python3-dev" in operator().remedy) == ("FAIL", True)
+    monkeypatch.setenv("GRU_CODEGEN_NO_COMPILE", "1")
+    assert (operator().status, "gru-codegen build" in operator().remedy) == ("FAIL", True)
+
+
+def test_a_deployment_needs_neither_a_compiler_nor_a_writable_cache(monkeypatch, tmp_path, empty_cache):
     monkeypatch.setenv("CXX", str(tmp_path / "absent"))
     monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
-    assert statuses(host.builders(None)) == {"compiler": "FAIL", "cache": "FAIL"}
+    assert statuses(host.builders(None)) == {"compiler": "FAIL", "operator": "ok", "cache": "FAIL"}
+    monkeypatch.undo()
+    seed(empty_cache)
+    monkeypatch.setenv("GRU_CODEGEN_CACHE_DIR", str(empty_cache))
+    monkeypatch.setenv("CXX", str(tmp_path / "absent"))
+    monkeypatch.setattr(os, "access", lambda *_: False)
     monkeypatch.setenv("GRU_CODEGEN_NO_COMPILE", "1")
-    assert statuses(host.builders(None)) == {"compiling": "note", "compiler": "note", "cache": "ok"}
+    deployed = {"compiling": "note", "compiler": "note", "operator": "ok", "cache": "ok"}
+    assert statuses(host.builders(None)) == deployed
     monkeypatch.setenv("GRU_CODEGEN_NO_COMPILE", "yes")
     assert statuses(host.builders(None))["compiling"] == "FAIL"
 

@@ -13,6 +13,7 @@ from gru_codegen import simulator
 from gru_codegen.device.dtypes import DTYPE_NAMES
 from gru_codegen.export import submission
 from gru_codegen.verify.accuracy import judge_exact
+from tests.caches import seed
 from tests.export.tools import AWKWARD_NAME, contents, export, run
 
 HARNESS = Path(__file__).with_name("harness.py")
@@ -100,6 +101,7 @@ def test_the_wheel_stands_alone_and_keeps_the_rules(site, tmp_path):
 @pytest.mark.npu
 def test_device_tensors_get_one_launch_and_no_operator(site, runtime, monkeypatch):
     monkeypatch.syspath_prepend(site)
+    seed(site / "cann_bench/kernels")
     monkeypatch.delenv("GRU_CODEGEN_CACHE_DIR")
     case = (torch.nn.GRU(3, 7).bfloat16(), torch.randn(2, 3, 3).bfloat16(), None)
     arguments = tree_map_only(torch.Tensor, lambda tensor: tensor.npu(), call_of(*case))

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -13,7 +12,8 @@ import pytest
 import torch
 from torch import nn
 
-from gru_codegen import GRU, jit, simulator
+from gru_codegen import GRU, jit
+from tests.caches import seed
 from tests.ops.models import INPUT, assert_accurate, assert_gradients, assert_identical, exact_outputs, plain
 
 _PATIENCE_S = 300
@@ -54,8 +54,7 @@ def test_a_forked_child_runs_the_kernels_of_its_parent_and_builds_new_ones():
 
 
 def test_two_ranks_train_from_one_cold_cache(tmp_path, monkeypatch):
-    runtime = simulator.build_runtime().parent  # the simulator is no kernel, and takes ten times as long to build
-    shutil.copytree(runtime, tmp_path / "cache" / runtime.name)
+    seed(tmp_path / "cache")
     monkeypatch.setenv("GRU_CODEGEN_CACHE_DIR", str(tmp_path / "cache"))
     command, loopback = [sys.executable, Path(__file__).with_name("ddp_worker.py")], {"GLOO_SOCKET_IFNAME": "lo"}
 
@@ -71,4 +70,4 @@ def test_two_ranks_train_from_one_cold_cache(tmp_path, monkeypatch):
     (stock(torch.cat([first, second], dim=1).double())[0].square().sum() / 2).backward()
     assert_gradients(gradients, {name: parameter.grad for name, parameter in stock.named_parameters()})
     names = sorted(entry.name for entry in jit.list_entries())
-    assert names == ["ascend_sim_runtime", "gru_fp32_h10_i6_backward", "gru_fp32_h10_i6_tape"]
+    assert names == ["ascend_sim_runtime", "gru_fp32_h10_i6_backward", "gru_fp32_h10_i6_tape", "torch_operator"]

@@ -6,6 +6,7 @@ from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
 from gru_codegen import GRU, GRUConfig, Tiling
+from gru_codegen.device import runner
 from gru_codegen.plan import SCHEDULES
 from tests.ops.models import (
     DEEP,
@@ -82,19 +83,19 @@ def test_backward_works_in_eval_mode():
 
 @pytest.mark.parametrize("training", [False, True])
 def test_gates_are_saved_only_when_a_gradient_is_needed(monkeypatch, training):
-    module, x, sizes, empty = plain().train(training), torch.randn(9, 3, INPUT), [], torch.empty
+    module, x, sizes, simulate = plain().train(training), torch.randn(9, 3, INPUT), [], runner.simulate
 
     def allocated():
         sizes.clear()
         module(x)
-        return sum(sizes)
+        return sum(sizes) // x.itemsize
 
-    def counting(*arguments, **options):
-        tensor = empty(*arguments, **options)
-        sizes.append(tensor.numel())
-        return tensor
+    def counting(launch, spans, options):
+        arguments = launch.kernel.manifest.arguments
+        sizes.extend(span.size for span, each in zip(spans, arguments, strict=True) if each.role == "output")
+        return simulate(launch, spans, options)
 
-    monkeypatch.setattr(torch, "empty", counting)
+    monkeypatch.setattr(runner, "simulate", counting)
     y, hn = 9 * 3 * HIDDEN, 3 * HIDDEN
     assert allocated() == y + hn + 5 * y
     for context in (torch.no_grad, torch.inference_mode):

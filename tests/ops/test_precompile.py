@@ -31,7 +31,8 @@ def test_training_builds_exactly_what_every_mode_loads(built, monkeypatch):
     model, x = Net(deep(dropout=0.5)), torch.randn(3, 4, DEEP)
     names = precompile(model, x, target="sim", training=True)
     loaded, load = set(), runner.load_kernel
-    monkeypatch.setattr(passes, "_runners", {})
+    passes.forward_records.clear()
+    passes.backward_records.clear()
     monkeypatch.setattr(runner, "load_kernel", lambda variant, *rest: loaded.add(variant) or load(variant, *rest))
     for mode in (True, False):
         model.train(mode)(x).sum().backward()

@@ -12,7 +12,7 @@ from gru_codegen import GRU, ConfigError, GRUCell, GRUConfig, Recurrence, precom
 from gru_codegen.config import variant_of
 from gru_codegen.emit.render import render
 from gru_codegen.files.folder import write_sources
-from gru_codegen.ops.launch import folders
+from gru_codegen.ops.launch import folders, passes
 from gru_codegen.plan import make_plan
 from gru_codegen.spec.variant import Features
 from tests.ops.models import (
@@ -121,6 +121,7 @@ def test_a_saved_module_reads_its_folder_in_another_process(emit, monkeypatch):
     module, x = plain(sources=emit()), torch.randn(4, 3, INPUT)
     expected = module(x)
     monkeypatch.setattr(folders, "_opened", {})
+    passes.forward_records.clear()
     assert_identical(pickle.loads(pickle.dumps(module))(x[:2])[0], expected[0][:2])
     assert list(folders._opened)
     assert copy.deepcopy(module).sources == module.sources

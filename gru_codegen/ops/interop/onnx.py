@@ -1,13 +1,13 @@
 """A call as standard ONNX, one GRU node for each layer, for both of torch.onnx.export's exporters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import is_fake
 
+from ...device import private
 from ...errors import UnsupportedError
 from ...spec.gates import GATES
 from ..launch import passes
@@ -26,17 +26,18 @@ _REFUSED_AS = {
     "dropout_mask": "dropout: call model.eval() first",
     "sources": "the kernels of sources=, which may compute something else",
 }
+is_tracing: Callable[[], bool] = torch.jit.is_tracing  # type: ignore[attr-defined]
 
 
 def is_exporting(x: Tensor) -> bool:
     """An exporter may also run a program for real, to check its work."""
-    return (torch._C._is_tracing() or is_fake(x)) and torch.onnx.is_in_onnx_export()
+    return (is_tracing() or private.is_fake(x)) and torch.onnx.is_in_onnx_export()
 
 
 def nodes(inputs: Inputs, settings: Settings, names: Names) -> list[Tensor]:
     """y and hn, by way of operations that the exporter turns into ONNX nodes."""
     _check_expressible(inputs, settings)
-    if not torch._C._is_tracing():
+    if not is_tracing():
         check_call(inputs, settings, names)
         return _layers(inputs, settings, _fx_node)
     # The TorchScript exporter runs the model, and what follows may branch on our values.
@@ -125,9 +126,9 @@ def _type_letter(value: object) -> str:
 @contextmanager
 def _unrecorded() -> Iterator[None]:
     """Out of the TorchScript tracer's sight, where sizes are numbers again."""
-    state = torch._C._get_tracing_state()
-    torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
+    state = private.tracing_state()
+    private.set_tracing_state(None)
     try:
         yield
     finally:
-        torch._C._set_tracing_state(state)  # type: ignore[attr-defined]
+        private.set_tracing_state(state)

@@ -1,7 +1,7 @@
 """One call as the operators see it. These fields are their arguments: schema.py and the kernels go by the names."""
 
-from collections.abc import Callable, Iterator
-from operator import attrgetter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -29,7 +29,6 @@ class Inputs(NamedTuple):
 PARAMETERS = tuple(name for name, kind in Inputs.__annotations__.items() if kind == list[Tensor])
 """The fields that hold a tensor for each layer and direction."""
 SINGLES = tuple(name for name in Inputs._fields if name not in PARAMETERS)
-_singles_of, _parameters_of = attrgetter(*SINGLES), attrgetter(*PARAMETERS)
 TOKEN_INPUTS = ("lengths", "reset", "attention")
 
 
@@ -70,6 +69,11 @@ class Gradients(NamedTuple):
     wants_h0: bool
     wants_attention: bool = False
 
+    @classmethod
+    def of(cls, saved: list[Tensor], grad_y: Any, grad_hn: Tensor | None, wanted: Collection[int]) -> "Gradients":
+        """`wanted` holds places, as `gradient_places` gives them."""
+        return cls(saved, grad_y, grad_hn, **{field: place in wanted for place, field in enumerate(WISHES.values())})
+
     def tensors(self) -> list[Tensor | None]:
         return [*self.saved, self.grad_y, self.grad_hn]
 
@@ -94,25 +98,41 @@ class Names(NamedTuple):
     h0: str = "h0"
 
 
-def flattened(inputs: Inputs) -> list[Any]:
-    """The single inputs, with None for an absent one, and then the parameters."""
-    flat = list(_singles_of(inputs))
-    for parameters in _parameters_of(inputs):
-        flat += parameters
-    return flat
+Layout = tuple[int, ...]
+"""How many tensors each field of Inputs holds."""
 
 
-def parameter_counts(inputs: Inputs) -> tuple[int, ...]:
-    return tuple(map(len, _parameters_of(inputs)))
+def _listed(value: Any) -> list[Tensor]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def unflattened(flat: Any, counts: tuple[int, ...]) -> tuple[Inputs, list[Any]]:
-    """The inputs that `flat` starts with, and whatever follows them."""
-    named, start = dict(zip(SINGLES, flat, strict=False)), len(SINGLES)
-    for name, count in zip(PARAMETERS, counts, strict=True):
-        named[name] = list(flat[start : start + count])
-        start += count
-    return Inputs(**named), list(flat[start:])
+def present(inputs: Inputs) -> list[Tensor]:
+    """The tensors one by one, as autograd takes them."""
+    return [tensor for value in inputs for tensor in _listed(value)]
+
+
+def layout_of(inputs: Inputs) -> Layout:
+    return tuple(len(_listed(value)) for value in inputs)
+
+
+def rebuilt(layout: Layout, tensors: Iterable[Any]) -> tuple[Inputs, list[Any]]:
+    """The inputs that `tensors` starts with, and whatever follows them."""
+    rest = iter(tensors)
+    values: list[Any] = [
+        list(islice(rest, held)) if name in PARAMETERS else next(rest) if held else None
+        for name, held in zip(Inputs._fields, layout, strict=True)
+    ]
+    return Inputs(*values), list(rest)
+
+
+def gradient_places(layout: Layout) -> list[int]:
+    """Where each tensor's gradient is, or -1: first comes a place for each of WISHES, and then the parameters."""
+    singles, parameters = {name: place for place, name in enumerate(WISHES)}, count(len(WISHES))
+    return [
+        next(parameters) if name in PARAMETERS else singles.get(name, -1)
+        for name, held in zip(Inputs._fields, layout, strict=True)
+        for _ in range(held)
+    ]
 
 
 def converted(inputs: Inputs, convert: Callable[[str, Tensor], Tensor]) -> Inputs:

@@ -7,10 +7,9 @@ from typing import Any, get_args
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import is_fake
 
-from ...device import npu
 from ...device.dtypes import DTYPE_NAMES
+from ...device.private import is_fake
 from ...device.runner import Runner, TensorType, tensor_type
 from ...errors import ArgumentError, ArgumentTypeError, ConfigError, NotATensorError
 from ...spec.config import DirectionName, PlainConfig
@@ -201,10 +200,10 @@ def _check_tensor(label: str, tensor: Tensor, expected: TensorType, x: Tensor, n
         is_state = label == names.h0 and torch.float32 in (tensor.dtype, dtype)
         hint = "; state_dtype=torch.float32 is what makes the state fp32" if is_state and x.itemsize == 2 else ""
         raise ArgumentTypeError(f"{label} must be {dtype}{source}, got {tensor.dtype}{hint}")
-    device, may_be_on_cpu = npu.device_of(tensor), label == "lengths"
-    if device != npu.device_of(x) and not (may_be_on_cpu and device.type == "cpu"):
-        or_cpu = ", or on the CPU" if may_be_on_cpu and npu.owns(x) else ""
-        raise ArgumentError(f"{label} must be on {npu.device_of(x)}, like {names.x}{or_cpu}, got {device}")
+    device, may_be_on_cpu = tensor.device, label == "lengths"
+    if device != x.device and not (may_be_on_cpu and device.type == "cpu"):
+        or_cpu = ", or on the CPU" if may_be_on_cpu and x.device.type == "npu" else ""
+        raise ArgumentError(f"{label} must be on {x.device}, like {names.x}{or_cpu}, got {device}")
     if tuple(tensor.shape) != tuple(shape):
         # Some callers know this mistake by nn.GRU's words.
         stock = f". Expected hidden size {tuple(shape)}, got {list(tensor.shape)}" if label == "hx" else ""

@@ -6,40 +6,38 @@ from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
+from torch.autograd.forward_ad import unpack_dual
 
+from ...device import private
 from ...errors import UnsupportedError
 from ...spec.gates import TAPE_FORMAT
 from ..interop.dynamo import untraced
-from ..launch import passes
 from ..launch.call import (
-    SINGLES,
     WISHES,
     Gradients,
     Inputs,
-    Names,
+    Layout,
     Pass,
     Settings,
-    flattened,
-    parameter_counts,
-    unflattened,
+    gradient_places,
+    layout_of,
+    present,
+    rebuilt,
 )
 from .schema import call_backward, call_forward
+
+DIFFERENTIABLE = 2
+"""The outputs with gradients are y and hn."""
 
 
 def forward(inputs: Inputs, settings: Settings) -> list[Tensor]:
     """gru_codegen::gru under autograd, which adds the tape to a call that will need one."""
-    if not _is_differentiated(present(inputs)):
+    tensors = present(inputs)
+    if not _is_differentiated(tensors):
         return _below_autograd(call_forward, inputs, settings)
-    with enable_single_level_autograd_function():
-        return _recorded(partial(_on_next_level, call_forward), inputs, settings)
-
-
-def forward_directly(inputs: Inputs, settings: Settings, names: Names) -> list[Tensor]:
-    """A recorded call that skips the dispatcher: for plain tensors that nothing watches or transforms."""
-    return _recorded(partial(passes.forward, names=names), inputs, settings)
+    with private.single_level_functions():
+        outputs = _Gru.record(_Call(with_tape(settings), layout_of(inputs)), *tensors)
+    return outputs if settings.tape else outputs[: settings.first_saved]
 
 
 def backward(inputs: Inputs, settings: Settings, gradients: Gradients) -> list[Tensor]:
@@ -47,60 +45,59 @@ def backward(inputs: Inputs, settings: Settings, gradients: Gradients) -> list[T
     tensors = [*present(inputs), *(tensor for tensor in gradients.tensors() if tensor is not None)]
     if not _is_differentiated(tensors):
         return _below_autograd(call_backward, inputs, settings, gradients)
-    with enable_single_level_autograd_function():
+    with private.single_level_functions():
         return _GruBackward.record(partial(_on_next_level, call_backward, inputs, settings, gradients), *tensors)
 
 
-def present(inputs: Inputs) -> list[Tensor]:
-    return [tensor for tensor in flattened(inputs) if tensor is not None]
+def through_operator(inputs: Inputs, settings: Settings, gradients: Gradients) -> list[Tensor | None]:
+    """What `passes.backward_by_place` gives, by way of gru_codegen::gru_backward."""
+    if gradients.grad_y is None:
+        y_shape = (*inputs.x.shape[:-1], settings.directions * inputs.weight_hh[0].shape[1])
+        gradients = gradients._replace(grad_y=inputs.x.new_zeros(y_shape))
+    results = iter(call_backward(inputs, settings, gradients))
+    return [*(next(results) if name in gradients.wanted else None for name in WISHES), *results]
+
+
+def with_tape(settings: Settings) -> Settings:
+    return settings._replace(tape=True, tape_format=TAPE_FORMAT)
 
 
 def is_recorded(tensors: Sequence[Tensor]) -> bool:
-    return torch.is_grad_enabled() and any([tensor.requires_grad for tensor in tensors])  # noqa: C419
-
-
-def is_transformed() -> bool:
-    """Whether a tensor may carry a tangent or a batch axis, which a kernel would ignore without a word."""
-    return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
 def _is_differentiated(tensors: Sequence[Tensor]) -> bool:
-    return is_recorded(tensors) or forward_ad._current_level >= 0
+    """A kernel would ignore a tangent without a word."""
+    tangents = (unpack_dual(tensor).tangent for tensor in tensors)  # type: ignore[no-untyped-call]
+    return is_recorded(tensors) or any(tangent is not None for tangent in tangents)
 
 
 def _below_autograd(call: Pass, *records: Any) -> list[Tensor]:
-    with torch._C._AutoDispatchBelowAutograd():
+    with private.below_autograd():
         return call(*records)
 
 
 def _on_next_level(call: Pass, *records: Any) -> list[Tensor]:
     """A Function's forward runs with both kinds of gradient off, but an outer torch.func transform needs them."""
-    with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+    with torch.enable_grad(), private.set_forward_gradients(True):
         return _below_autograd(call, *records)
 
 
 class _Call(NamedTuple):
     """Autograd does not look into lists, so _Gru takes this and then the tensors one by one."""
 
-    run: Pass
     settings: Settings
-    parameter_counts: tuple[int, ...]
+    layout: Layout
 
 
-def _recorded(run: Pass, inputs: Inputs, settings: Settings) -> list[Tensor]:
-    taped = settings._replace(tape=True, tape_format=TAPE_FORMAT)
-    outputs = _Gru.record(_Call(run, taped, parameter_counts(inputs)), *flattened(inputs))
-    return outputs if settings.tape else outputs[: settings.first_saved]
-
-
-class _Node(_SingleLevelFunction):
+class _Node(private.SingleLevelFunction):  # type: ignore[misc]
     """A Function for one level only: the dispatcher itself takes an operator through each torch.func transform."""
 
-    _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
+    _compiled_autograd_key = staticmethod(private.compiled_autograd_key)
 
     @classmethod
     def record(cls, *arguments: Any) -> list[Tensor]:
-        return list(cls.apply(*arguments))  # type: ignore[attr-defined]
+        return list(cls.apply(*arguments))
 
     @staticmethod
     def jvp(*_arguments: Any) -> NoReturn:
@@ -108,29 +105,25 @@ class _Node(_SingleLevelFunction):
 
 
 class _Gru(_Node):
+    """It saves what the native operator's node saves, in the same order, so that a checkpoint may mix the two."""
+
     @staticmethod
-    def forward(ctx: Any, call: _Call, *tensors: Tensor | None) -> tuple[Tensor, ...]:
-        outputs = call.run(unflattened(tensors, call.parameter_counts)[0], call.settings)
-        ctx.call, ctx.y_shape = call, outputs[0].shape
-        ctx.mark_non_differentiable(*outputs[2:])
+    def forward(ctx: Any, call: _Call, *tensors: Tensor) -> tuple[Tensor, ...]:
+        outputs = _on_next_level(call_forward, rebuilt(call.layout, tensors)[0], call.settings)
+        ctx.call = call
+        ctx.mark_non_differentiable(*outputs[DIFFERENTIABLE:])
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*tensors, *outputs[call.settings.first_saved :])
         return tuple(outputs)
 
     @staticmethod
     @untraced
-    def backward(ctx: Any, *grad_outputs: Tensor | None) -> tuple[Tensor | None, ...]:
-        inputs, saved = unflattened(ctx.saved_tensors, ctx.call.parameter_counts)
-        grad_y, grad_hn = grad_outputs[:2]
-        grad_y = inputs.x.new_zeros(ctx.y_shape) if grad_y is None else grad_y
-        needs = dict(zip(SINGLES, ctx.needs_input_grad[1:], strict=False))
-        gradients = Gradients(saved, grad_y, grad_hn, **{field: needs[name] for name, field in WISHES.items()})
-        if torch.is_grad_enabled() or is_transformed():
-            results = call_backward(inputs, ctx.call.settings, gradients)
-        else:
-            results = _below_autograd(call_backward, inputs, ctx.call.settings, gradients)
-        singles = dict(zip(gradients.wanted, results, strict=False))
-        return None, *map(singles.get, SINGLES), *results[len(singles) :]
+    def backward(ctx: Any, grad_y: Tensor | None, grad_hn: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+        inputs, saved = rebuilt(ctx.call.layout, ctx.saved_tensors)
+        places = gradient_places(ctx.call.layout)
+        wanted = [place for place, is_needed in zip(places, ctx.needs_input_grad[1:], strict=True) if is_needed]
+        results = through_operator(inputs, ctx.call.settings, Gradients.of(saved, grad_y, grad_hn, wanted))
+        return None, *(results[place] if place >= 0 else None for place in places)
 
 
 class _GruBackward(_Node):

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C._functorch import is_legacy_batchedtensor
-from torch.utils._pytree import tree_leaves, tree_map
 
+from ...device import private
+from ...device.private import tree_leaves, tree_map
 from ..launch.call import Names, Pass, Settings, converted
 from ..launch.checks import check_call
 
@@ -53,16 +53,18 @@ def one_by_one(run: Pass, count: int, records: Sequence[Any], axes: Sequence[Any
 
 def batched_gradients(run: Pass, *records: Any) -> list[Tensor]:
     """For `is_grads_batched` and `jacobian(vectorize=True)`, which use an older vmap that takes no rules."""
-    level = torch._C._vmapmode_increment_nesting() - 1
-    torch._C._vmapmode_decrement_nesting()
+    level = private.enter_old_vmap() - 1
+    private.leave_old_vmap()
 
     def is_batched(value: Any) -> bool:
-        return isinstance(value, Tensor) and is_legacy_batchedtensor(value)
+        return isinstance(value, Tensor) and private.is_old_batched(value)
 
-    plain = tree_map(lambda value: torch._remove_batch_dim(value, level, 1, 0) if is_batched(value) else value, records)
+    plain = tree_map(
+        lambda value: private.remove_batch_axis(value, level, 1, 0) if is_batched(value) else value, records
+    )
     axes = tree_map(lambda value: 0 if is_batched(value) else None, records)
     count = max(len(value) for value, axis in zip(tree_leaves(plain), tree_leaves(axes), strict=True) if axis == 0)
-    return [torch._add_batch_dim(result, 0, level) for result in one_by_one(run, count, plain, axes)]
+    return [private.add_batch_axis(result, 0, level) for result in one_by_one(run, count, plain, axes)]
 
 
 def _batch_axes(settings: Settings) -> dict[str, int]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.onnx.utils import register_custom_op_symbolic
 from torch.utils.flop_counter import register_flop_formula
 
-from ...device.runner import Runner
+from ...device.runner import TensorType, simulate_call
 from ..interop import graph_engine, onnx
 from ..interop.dynamo import untraced
 from ..launch import passes
@@ -20,6 +20,7 @@ from . import autograd, batching, flops
 from .schema import BACKWARD, FORWARD, Schema, call_backward, call_forward
 
 _library = torch.library.Library("gru_codegen", "DEF")  # type: ignore[no-untyped-call]
+untraced(simulate_call)  # autograd's engine reaches it with no frame of ours above it
 
 
 def _fake_forward(inputs: Inputs, settings: Settings) -> list[Tensor]:
@@ -27,16 +28,15 @@ def _fake_forward(inputs: Inputs, settings: Settings) -> list[Tensor]:
     if inputs.batch_sizes is not None and inputs.h0 is None and sizes.batch == 0:
         unknown: Any = torch.library.get_ctx().new_dynamic_size()
         sizes = replace(sizes, batch=unknown)
-    return _empty_results(inputs.x, passes.forward_runner(variant, sizes, settings))
+    return _empty_results(inputs.x, passes.forward_types(variant, sizes, settings))
 
 
 def _fake_backward(inputs: Inputs, settings: Settings, gradients: Gradients) -> list[Tensor]:
-    variant, sizes = check_call(inputs, settings, Names())
-    return _empty_results(inputs.x, passes.backward_runner(variant, sizes, settings, gradients.wanted))
+    return _empty_results(inputs.x, passes.backward_types(inputs, settings, gradients))
 
 
-def _empty_results(x: Tensor, runner: Runner) -> list[Tensor]:
-    return [x.new_empty(shape, dtype=dtype) for shape, dtype in runner.result_types.values()]
+def _empty_results(x: Tensor, types: list[TensorType]) -> list[Tensor]:
+    return [x.new_empty(shape, dtype=dtype) for shape, dtype in types]
 
 
 def _differentiable_forward(inputs: Inputs, settings: Settings) -> list[Tensor]:

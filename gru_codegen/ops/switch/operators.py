@@ -6,18 +6,21 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import FakeTensor, is_fake
 
+from ...device import private
 from ...errors import ArgumentError
+from .. import direct
 from ..cell import cell_inputs, step
 from ..dispatch import run
-from ..launch.call import Inputs, Names
+from ..interop.onnx import is_tracing
+from ..launch.call import Inputs, Names, Settings, present
 from ..module import sequence_inputs
 from . import compiling, tally
 from .reasons import Kind, variant_name, why_passed
 
 Stock = Callable[..., Any]
 _NAMES = Names(x="input", h0="hx")
+_PLAIN = Settings()
 _PADDED, _PACKED, _CELL = torch.ops.aten.gru.input, torch.ops.aten.gru.data, torch.ops.aten.gru_cell.default
 
 
@@ -42,22 +45,36 @@ class GruOperators:
     def _padded(self, stock: Stock, *arguments: Any) -> Any:
         x, hx, weights, bias, layers, dropout, train, bidirectional, batch_first = arguments
         kind = Kind(int(x.size(-1)), int(hx.size(-1)), layers, bias, bidirectional, batch_first, train and dropout > 0)
-        inputs = sequence_inputs(x, hx, weights, bias)
-        return self._route(_PADDED, stock, arguments, kind, (x, hx, *weights), lambda: _run(inputs, kind, dropout))
+        return self._sequence(_PADDED, stock, arguments, kind, sequence_inputs(x, hx, weights, bias), dropout)
 
     def _packed(self, stock: Stock, *arguments: Any) -> Any:
         x, batch_sizes, hx, weights, bias, layers, dropout, train, bidirectional = arguments
         kind = Kind(int(x.size(-1)), int(hx.size(-1)), layers, bias, bidirectional, False, train and dropout > 0, True)
         inputs = sequence_inputs(x, hx, weights, bias, batch_sizes=batch_sizes)
-        return self._route(_PACKED, stock, arguments, kind, (x, hx, *weights), lambda: _run(inputs, kind, dropout))
+        return self._sequence(_PACKED, stock, arguments, kind, inputs, dropout)
+
+    def _sequence(
+        self, operator: Any, stock: Stock, arguments: Sequence[Any], kind: Kind, inputs: Inputs, dropout: float
+    ) -> Any:
+        direction = "bidirectional" if kind.bidirectional else "forward"
+        settings = Settings(direction, kind.batch_first, dropout if kind.dropout else 0.0)
+        if len(inputs.weight_ih) == _sets_of(kind) and (results := direct.warm(inputs, settings)):
+            self._count(kind, results[0])
+            return results[0], results[1]
+        tensors = [each for each in present(inputs) if each is not inputs.batch_sizes]
+        return self._route(operator, stock, arguments, kind, tensors, lambda: _run(inputs, settings, kind))
 
     def _cell(self, stock: Stock, *arguments: Any) -> Any:
-        if torch._C._is_tracing():  # it keeps the other two operators whole
+        if is_tracing():  # it keeps the other two operators whole
             return self._pass(stock, arguments, "TorchScript's tracer, which records a cell as plain operators")
         tensors = [each for each in arguments if each is not None]
         kind = Kind(int(tensors[0].size(-1)), int(tensors[1].size(-1)), 1, len(tensors) > 4)
+        has_one_bias = len(tensors) == 5  # the other is then made, which a call that is passed on has no need of
+        if not has_one_bias and (state := direct.warm_step(cell_inputs(*arguments), _PLAIN)) is not None:
+            self._count(kind, state)
+            return state
         return self._route(
-            _CELL, stock, arguments, kind, tensors, lambda: step(cell_inputs(*arguments), _NAMES, direction="forward")
+            _CELL, stock, arguments, kind, tensors, lambda: step(cell_inputs(*arguments), _PLAIN, _NAMES)
         )
 
     def _route(
@@ -70,18 +87,20 @@ class GruOperators:
         serve: Callable[[], Any],
     ) -> Any:
         x, is_counted = tensors[0], True
-        if type(x) is not Tensor and is_fake(x):
+        if private.is_fake(x):
             if torch.compiler.is_exporting() or not torch.compiler.is_compiling():
                 return _as_without_a_switch(operator, arguments)
             compiling.tag_graphs(self._device)
-            is_counted = type(x) is FakeTensor  # Dynamo's trace, and not those that repeat it
+            is_counted = type(x) is private.FakeTensor  # Dynamo's trace, and not those that repeat it
         if reason := why_passed(kind, tensors, self._device):
             return self._pass(stock, arguments, reason) if is_counted else stock(*arguments)
         results = serve()
         if is_counted:
-            first = results[0] if type(results) is tuple else results
-            tally.count_served(self._device, variant_name(kind, first.dtype, first.requires_grad))
+            self._count(kind, results[0] if type(results) is tuple else results)
         return results
+
+    def _count(self, kind: Kind, result: Tensor) -> None:
+        tally.count_served(self._device, variant_name(kind, result.dtype, result.requires_grad))
 
     def _pass(self, stock: Stock, arguments: Sequence[Any], reason: str) -> Any:
         if _passing.is_under_way:
@@ -100,15 +119,16 @@ def _as_without_a_switch(operator: Any, arguments: Sequence[Any]) -> Any:
     results = operator.decompose(*arguments)
     if results is not NotImplemented:
         return results
-    with torch._C._AutoDispatchBelowAutograd():
+    with private.below_autograd():
         return operator(*arguments)
 
 
-def _run(inputs: Inputs, kind: Kind, dropout: float) -> tuple[Tensor, Tensor]:
-    if (found := len(inputs.weight_ih)) != (cells := kind.layers * (1 + kind.bidirectional)):
-        raise ArgumentError(f"params must hold {cells} set(s) of weights, for each layer and direction, got {found}")
-    direction = "bidirectional" if kind.bidirectional else "forward"
-    y, hn = run(
-        inputs, _NAMES, direction=direction, batch_first=kind.batch_first, dropout=dropout if kind.dropout else 0.0
-    )
+def _sets_of(kind: Kind) -> int:
+    return kind.layers * (1 + kind.bidirectional)
+
+
+def _run(inputs: Inputs, settings: Settings, kind: Kind) -> tuple[Tensor, Tensor]:
+    if (found := len(inputs.weight_ih)) != (sets := _sets_of(kind)):
+        raise ArgumentError(f"params must hold {sets} set(s) of weights, for each layer and direction, got {found}")
+    y, hn = run(inputs, settings, _NAMES)
     return y, hn

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import DispatchKey
 
-from ...device import npu
+from ...device import npu, private
 from ..interop.dynamo import untraced
 from . import compiling
 from .operators import GruOperators
@@ -41,6 +41,7 @@ def keep_only(devices: Collection[str]) -> None:
 
 
 def _register(device: str) -> None:
+    private.require(private.SWITCH)
     if device == "npu":
         npu.import_if_possible()  # the last registration wins, so torch_npu's must come first
     library = _libraries[device] = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
@@ -50,18 +51,16 @@ def _register(device: str) -> None:
         for key, kernel in replaced.items():
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-                library.impl(operator, partial(_entry, override, kernel), key.name, with_keyset=True)
+                library.impl(operator, partial(_entry, override, kernel), key.name, with_keyset=True)  # type: ignore[no-untyped-call]
             _once_registered.append(_kernel_of(operator, key))
-        # Tracers have a table of their own. Where it has no entry, torch.export bypasses the kernel for autograd.
-        operator.py_kernels[_KEYS[device][0]] = _KEYS[device][0]
-        operator._dispatch_cache.clear()
+        # Where the tracers' table has no entry, torch.export bypasses the kernel for autograd.
+        private.set_tracers_kernel(operator, _KEYS[device][0], is_dispatchers=True)
 
 
 def _unregister(device: str) -> None:
-    _libraries.pop(device)._destroy()  # type: ignore[no-untyped-call]
+    private.destroy_library(_libraries.pop(device))
     for operator in map(_operator, OVERRIDES[device]):
-        operator.py_kernels.pop(_KEYS[device][0], None)
-        operator._dispatch_cache.clear()
+        private.set_tracers_kernel(operator, _KEYS[device][0], is_dispatchers=False)
     compiling.untag_graphs(device)
 
 

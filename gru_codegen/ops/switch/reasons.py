@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensor
-from torch.autograd import forward_ad
 
 from ...device.dtypes import DTYPE_NAMES
+from ...device.private import FakeTensor, FunctionalTensor, has_tangents
 from ...errors import ConfigError
 from ...spec.config import PlainConfig
 from ...spec.variant import Features, Variant
@@ -39,7 +37,7 @@ def why_passed(kind: Kind, tensors: Sequence[Tensor], device: str) -> str | None
             if reason := _why_not_these(tensors, device):
                 return reason
             break
-    if forward_ad._current_level >= 0:
+    if has_tangents():
         return "forward-mode differentiation"
     return _why_no_kernel(kind, dtype)
 
