@@ -80,7 +80,7 @@ class Switches(ArithmeticSwitches):
         self.product_sums = needs.cube_product and self.projection and not cube.shared_sums
         self.partial_sums = not (self.narrow_data or backward) and max(variant.input_widths) > _DEEPEST_WHOLE_SUM
         self.transposed_operands = backward
-        self.padded_operands = needs.cube_product or backward
+        self.padded_operands = needs.cube_product
         self.whole_gates = config.hidden == (team.span if backward else team.units)
         self.zero_fill = backward or config.hidden % team.units != 0
 

@@ -115,19 +115,21 @@ def _areas(team: Team, _cube: CubeTiling) -> Iterator[Area]:
 def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     layout, cores, backward = _layout(team), team.slices * ARCH.vector_cores, team.variant.features.backward
     items, levels = GATE_COUNT * split.rows, (layout.bands - 1).bit_length()
-    passes, late = divide_up(items, layout.pass_items), layout.summed_bands > 1
+    phases, late = len(team.arithmetic.phases), layout.summed_bands > 1
+    passes = sum(divide_up(phase.gates * split.rows, layout.pass_items) for phase in team.arithmetic.phases)
     # Adding in place takes two cycles a repeat.
     adding = 2 * (layout.bands - 1) / (GRANULE_FLOATS if late else 1)
     cycles = items * team.width * (layout.bands + adding + layout.summed_bands + 1 / GRANULE_FLOATS)
-    cycles += 2 * COST["block_reduce_fixed_cycles"]
-    cycles += (passes + levels * (1 if late else passes) + 2 * backward) * STAGE_CYCLES
-    vectors = team.sent_parts * split.rows
+    cycles += phases * 2 * COST["block_reduce_fixed_cycles"]
+    cycles += (passes + levels * (phases if late else passes) + 2 * backward) * STAGE_CYCLES
+    vectors = max(team.sent_parts, phases) * split.rows
     gather = Copy("gm_to_ub", vectors * cores, 4 * team.width, readers=cores, calls=vectors).ns(team)
     meeting = COST["barrier_ns" if team.step_barrier else "cross_core_hop_ns"]
     exchange = team.sent_parts * COST["copy_interval_ns"] + COST["ub_to_gm_latency_ns"] + meeting
     on_chain, beside = (cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
     waiting = max(exchange, beside + COST["gm_to_ub_latency_ns"])
-    step = waiting + gather + COST["gm_to_ub_latency_ns"] + cycles * cycle_ns(team) + on_chain
+    step = waiting + (phases - 1) * exchange + gather + phases * COST["gm_to_ub_latency_ns"]
+    step += cycles * cycle_ns(team) + on_chain
     config = team.variant.config
     row_bytes, readers = config.hidden * team.variant.element_bytes, divide_up(split.teams, config.directions)
     weights = Copy("gm_to_ub", GATE_COUNT * team.width, row_bytes, row_bytes, readers, GATE_COUNT)

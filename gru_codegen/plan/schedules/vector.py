@@ -55,26 +55,27 @@ def _buffers(team: Team) -> Iterator[Buffer]:
     yield scaled_weights(max(layout["bands"] * layout["band_pitch"], rows * team.units * variant.element_bytes // 4))
 
 
-def _product_cycles(team: Team, rows: int) -> float:
-    matrix_rows, passes = team.gate_columns, divide_up(rows, LANES // team.units)
+def _product_cycles(team: Team, rows: int, gates: int) -> float:
+    matrix_rows, passes = gates * team.units, divide_up(rows, LANES // team.units)
     if team.variant.features.backward:
         latencies = (matrix_rows.bit_length() + 2) * COST["add_fixed_cycles"]
         return passes * (latencies + 2 * matrix_rows) + rows * 1.7 * matrix_rows
     bands = _layout(team)["bands"]
     latencies = ((bands - 1).bit_length() + 1) * (COST["add_fixed_cycles"] + 2)
     working = passes * latencies + rows * 2 * bands * matrix_rows / GRANULE_FLOATS
-    issuing = (rows * (bands + GATE_COUNT) + passes * bands) * (COST["issue_cycles"] + 3 * COST["operand_cycles"])
+    issuing = (rows * (bands + gates) + passes * bands) * (COST["issue_cycles"] + 3 * COST["operand_cycles"])
     working += (passes - 1) * COST["block_reduce_fixed_cycles"] * ((bands - 1).bit_length() % 2 == 0)
     return max(working, issuing) + COST["block_reduce_fixed_cycles"]
 
 
 def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     gates = sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
-    variant, product = team.variant, _product_cycles(team, split.rows) * cycle_ns(team)
+    variant, phases = team.variant, team.arithmetic.phases
+    products = [_product_cycles(team, split.rows, phase.gates) * cycle_ns(team) for phase in phases]
     row_bytes, readers = variant.config.hidden * variant.element_bytes, 2 * split.teams / variant.config.directions
     # The cores start at different gates, which shortens the queue of the slowest.
     weights = Copy("gm_to_ub", GATE_COUNT * variant.config.hidden, row_bytes, row_bytes, 0.75 * readers, GATE_COUNT)
-    return cost.Pace(product + gates, cost.vector_start_ns(team, weights), head=product)
+    return cost.Pace(sum(products) + gates, cost.vector_start_ns(team, weights), head=products[0])
 
 
 SCHEDULE = Schedule(
