@@ -26,7 +26,7 @@ app.add_typer(cache.app, name="cache")
 
 
 def main() -> None:
-    """Exit with 2 for a bad flag or file, and with 1 when a build or a kernel fails."""
+    """Exit with 2 for a bad flag or file, and with 1 when a build or a kernel fails or memory runs out."""
     try:
         app(prog_name="gru-codegen")
     except (ConfigError, OSError) as error:
@@ -34,4 +34,10 @@ def main() -> None:
         sys.exit(2)
     except (BuildError, LaunchError, SimulatorFault) as error:
         print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except (MemoryError, RuntimeError) as error:
+        # torch has no exception of its own for this.
+        if isinstance(error, RuntimeError) and "DefaultCPUAllocator" not in str(error):
+            raise
+        print(f"error: out of memory. {error}".strip(), file=sys.stderr)
         sys.exit(1)

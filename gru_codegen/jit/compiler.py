@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -62,7 +63,8 @@ def source_warnings(folder: Path) -> list[str]:
 
 def _failure(status: int, library: Path) -> str | None:
     if status < 0:
-        return f"was killed by signal {-status}"
+        usual = ", as happens when the machine runs out of memory" if -status == signal.SIGKILL else ""
+        return f"was killed by signal {-status}{usual}"
     if status > 0:
         return f"exited with status {status}"
     if not library.is_file() or not library.read_bytes().startswith(_ELF_MAGIC):

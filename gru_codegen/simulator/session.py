@@ -18,6 +18,10 @@ from .runtime import NativeOptions, load_runtime
 Role = Literal["input", "output", "workspace"]
 _ROLES = get_args(Role)  # in the order of AscendSimRole
 _WATCH_SECONDS = 0.2
+_NO_MEMORY = (
+    "this machine ran out of memory while simulating, which is no fault of the kernel. "
+    "The simulator needs several times the size of the tensors: use fewer steps or rows"
+)
 
 
 class Session:
@@ -46,6 +50,8 @@ class Session:
             ragged_fixpipe=options.ragged_fixpipe,
         )
         self._stream: int | None = self._library.ascend_sim_create(native)
+        if self._stream is None and 0 < cores <= soc.cube_cores and soc.clock_mhz > 0:
+            raise MemoryError(_NO_MEMORY)
         if self._stream is None:
             raise ValueError(f"cannot simulate a chip with {cores} cube cores at {soc.clock_mhz} MHz")
         self._destroy = weakref.finalize(self, self._library.ascend_sim_destroy, self._stream)
@@ -113,13 +119,15 @@ class Session:
         return status.result()
 
     def finish(self) -> Report:
-        """Raise `SimulatorFault` if a launch faulted or an output is not wholly written."""
+        """Raise `SimulatorFault` if a launch faulted or an output is not wholly written, or else `MemoryError`."""
         if self._library.ascend_sim_finish(self.stream):
-            raise SimulatorFault(
-                self._library.ascend_sim_fault_kind(self.stream).decode(),
-                self._library.ascend_sim_fault_message(self.stream).decode(errors="replace"),
-            )
-        return parse_report(self._library.ascend_sim_report(self.stream).decode(errors="replace"))
+            kind = self._library.ascend_sim_fault_kind(self.stream).decode()
+            if kind == "host_memory":
+                raise MemoryError(_NO_MEMORY)
+            raise SimulatorFault(kind, self._library.ascend_sim_fault_message(self.stream).decode(errors="replace"))
+        if (report := self._library.ascend_sim_report(self.stream)) is None:
+            raise MemoryError(_NO_MEMORY)
+        return parse_report(report.decode(errors="replace"))
 
 
 def _fulfil(status: Future[int], launch: Callable[[], int]) -> None:

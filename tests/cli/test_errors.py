@@ -91,3 +91,11 @@ def test_flags_may_not_contradict_an_emitted_folder(cli):
 def test_help_shows_no_value_after_a_switch(cli, command):
     shown = cli(command, "--help").out
     assert "--help" in shown and "bool" not in shown.lower()
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_memory_running_out_is_one_line_that_says_so(cli, monkeypatch, library):
+    monkeypatch.setattr("gru_codegen.jit.list_entries", lambda: __import__(library).empty(2**50))
+    result = cli("cache list")
+    assert (result.code, result.err.count("\n")) == (1, 1)
+    assert result.err.startswith("error: out of memory. ")

@@ -131,7 +131,7 @@ def test_the_broken_kernel_faults_and_its_twin_passes(kind, kernel, text, blocks
 
 def test_every_kind_is_tested():
     kinds = set(re.findall(r'char k\w+\[\] = "(\w+)"', (SOURCE_DIR / "fault.h").read_text()))
-    assert kinds == {*ONE_BLOCK, *TWO_BLOCKS, "output_unwritten", "launch", "stopped"}
+    assert kinds == {*ONE_BLOCK, *TWO_BLOCKS, "output_unwritten", "launch", "stopped", "host_memory"}
 
 
 def test_a_hazard_names_both_lines_with_their_pipes_and_the_buffer():

@@ -144,3 +144,26 @@ def test_the_runtime_works_without_python(tmp_path):
         [toolchain.compiler, *toolchain.arguments, *flags, "main.cpp", build_runtime()], cwd=tmp_path, check=True
     )
     assert subprocess.check_output([tmp_path / "a.out"], text=True) == "0 2 []\n1 0 [output_unwritten]\n"
+
+
+OUT_OF_MEMORY = """
+import os, resource
+from tests.simulator.test_session import compute, ring_start, ring_sums
+
+compute("ring_sums", 1, data=ring_start()[:1], shape=(1, 8), blocks=1)  # loads the libraries
+with open("/proc/self/statm") as statm:
+    in_use = int(statm.read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**24, -1))
+try:
+    ring_sums(0)
+except MemoryError as error:
+    print(error)
+resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+print(ring_sums(0).shape)
+"""
+
+
+def test_the_hosts_memory_running_out_is_not_blamed_on_the_kernel():
+    printed = subprocess.run([sys.executable, "-c", OUT_OF_MEMORY], capture_output=True, text=True, check=True).stdout
+    assert printed.startswith("this machine ran out of memory while simulating, which is no fault of the kernel")
+    assert printed.endswith("(48, 8)\n")

@@ -33,7 +33,7 @@ typedef enum AscendSimRole {
 /* An Ascend910B2 with arithmetic and all checks, and no timing. */
 ASCEND_SIM_EXPORT AscendSimOptions ascend_sim_default_options(void);
 
-/* Returns null if the options describe no chip. */
+/* Returns null if the options describe no chip, or memory has run out. */
 ASCEND_SIM_EXPORT void* ascend_sim_create(const AscendSimOptions* options);
 ASCEND_SIM_EXPORT void ascend_sim_destroy(void* session);
 
@@ -57,7 +57,8 @@ ASCEND_SIM_EXPORT void ascend_sim_stop(void* session);
 /* Checks the outputs. Returns nonzero if that or any launch faulted. */
 ASCEND_SIM_EXPORT int ascend_sim_finish(void* session);
 
-/* The texts belong to the session. The first two are empty if there was no fault; the report is JSON. */
+/* The texts belong to the session. The first two are empty if there was no fault.
+   The report is JSON, or null if memory has run out. */
 ASCEND_SIM_EXPORT const char* ascend_sim_fault_kind(void* session);
 ASCEND_SIM_EXPORT const char* ascend_sim_fault_message(void* session);
 ASCEND_SIM_EXPORT const char* ascend_sim_report(void* session);

@@ -28,12 +28,18 @@ inline constexpr char kMissingBarrier[] = "missing_barrier";
 inline constexpr char kLaunch[] = "launch";
 inline constexpr char kRunaway[] = "runaway";
 inline constexpr char kStopped[] = "stopped";
+inline constexpr char kHostMemory[] = "host_memory";  // no fault of the kernel
 }  // namespace fault
 
 struct Fault {
     const char* kind;
     std::string message;
 };
+
+// Its message is short enough to need no allocation.
+inline Fault HostMemoryFault() {
+    return {fault::kHostMemory, "out of memory"};
+}
 
 inline std::string FormatList(const char* format, va_list arguments) {
     va_list again;

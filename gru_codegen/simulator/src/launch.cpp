@@ -101,6 +101,8 @@ private:
             RequireCleanExit(chip_);
         } catch (const Fault& fault) {
             fault_ = chip_.Locate(fault);
+        } catch (const std::bad_alloc&) {
+            fault_ = HostMemoryFault();
         } catch (const std::exception& error) {
             fault_ = chip_.Locate({fault::kLaunch, Format("the host failed: %s", error.what())});
         }

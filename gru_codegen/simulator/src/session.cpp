@@ -26,6 +26,8 @@ public:
             }
         } catch (const Fault& caught) {
             fault = caught;
+        } catch (const std::bad_alloc&) {
+            fault = HostMemoryFault();
         } catch (const std::exception& error) {
             fault = Fault{fault::kLaunch, Format("the host failed: %s", error.what())};
         }
@@ -139,7 +141,11 @@ void* ascend_sim_create(const AscendSimOptions* options) {
         options->clock_mhz == 0 || options->instruction_limit >= UINT32_MAX) {
         return nullptr;
     }
-    return static_cast<ascend_sim::Machine*>(new Session(*options));
+    try {
+        return static_cast<ascend_sim::Machine*>(new Session(*options));
+    } catch (const std::bad_alloc&) {
+        return nullptr;
+    }
 }
 
 void ascend_sim_destroy(void* session) {
@@ -199,6 +205,10 @@ const char* ascend_sim_fault_message(void* session) {
 
 const char* ascend_sim_report(void* session) {
     Session& self = Session::From(session);
-    self.report = ascend_sim::WriteReport(self.chip, self.launches);
+    try {
+        self.report = ascend_sim::WriteReport(self.chip, self.launches);
+    } catch (const std::bad_alloc&) {
+        return nullptr;
+    }
     return self.report.c_str();
 }
