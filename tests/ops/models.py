@@ -8,12 +8,15 @@ from torch import nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from gru_codegen import GRU
+from gru_codegen import GRU, Recurrence
 from gru_codegen.device.dtypes import DTYPE_NAMES
 from gru_codegen.verify.accuracy import judge_exact, judge_gradient
 
 INPUT, HIDDEN = 6, 10
 DEEP = 12
+OTHER = Recurrence(
+    reset_after=False, activation="relu", recurrent_activation="hard_sigmoid", hard_sigmoid_slope=0.2, clip=0.7
+)
 
 
 def plain(kind=GRU, **options):

@@ -6,8 +6,10 @@ import pytest
 import torch
 from torch import nn
 
-from gru_codegen import GRUCell, GRUConfig, load_gru
-from tests.ops.models import HIDDEN, INPUT, deep, plain, state_for
+from gru_codegen import GRUCell, GRUConfig, Recurrence, load_gru
+from gru_codegen.ops.interop.onnx_recurrence import recurrence_attributes
+from gru_codegen.spec.config import PlainRecurrence
+from tests.ops.models import HIDDEN, INPUT, OTHER, deep, plain, state_for
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::FutureWarning", "error::torch.jit.TracerWarning"
@@ -73,6 +75,9 @@ MODELS = {
         False,
     ),
     "fp32 state": (lambda: plain(state_dtype=torch.float32).half(), True),
+    "every field of a recurrence": (lambda: plain(recurrence=OTHER), True),
+    # Two functions with an alpha, in two directions.
+    "linear": (lambda: deep(recurrence=Recurrence(activation="linear", recurrent_activation="hard_sigmoid")), False),
 }
 
 
@@ -130,6 +135,11 @@ def test_what_onnx_cannot_express_is_refused_by_name(name, dynamo, tmp_path):
     example = {"input": torch.randn(4, 3, INPUT), name: torch.ones(4, 3, dtype=torch.bool if name == "reset" else None)}
     with pytest.raises(RuntimeError, match=f"ONNX's GRU cannot express {name}"):
         exported(plain().eval(), example, {}, dynamo, tmp_path / "gru.onnx")
+
+
+def test_a_recurrence_that_the_export_does_not_know_is_refused_by_name():
+    with pytest.raises(NotImplementedError, match="ONNX's GRU cannot express activation='gelu'"):
+        recurrence_attributes(PlainRecurrence(activation="gelu"), 1)
 
 
 def test_packed_input_is_pointed_to_lengths(tmp_path):
