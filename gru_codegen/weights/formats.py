@@ -49,8 +49,8 @@ _BY_SUFFIX = {
     ".safetensors": Format.SAFETENSORS,
     ".onnx": Format.ONNX,
 }
-# The version of the format, then another field of ModelProto. Protobuf has no signature.
-_LIKE_ONNX = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
+# The version of the format, then another field of ModelProto. Protobuf has no signature, and Core ML starts alike.
+_LIKE_ONNX = re.compile(rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
 
 
 def format_of(path: Path) -> Format:
@@ -61,7 +61,7 @@ def format_of(path: Path) -> Format:
     named = _BY_SUFFIX.get(path.suffix.lower())
     if start.startswith(b"PK\3\4"):
         kind = _zipped_kind(path, named)
-    elif _LIKE_ONNX.match(start) and start[8:9] != b"{":
+    elif _LIKE_ONNX.match(start) and start[4:8] != bytes(4) and path.suffix != ".mlmodel":
         kind = Format.ONNX
     else:
         kind = next((each for pattern, each in _BY_START.items() if re.match(pattern, start, re.DOTALL)), None) or named

@@ -55,9 +55,11 @@ class TrainedGru:
                 raise ConfigError(self.about_activations)
             if self.activations == "assumed":
                 warnings.warn(self.about_activations, stacklevel=3)
-            return self
+            # Without the digits of a file's fp32, and without a slope that nothing uses.
+            return replace(self, config=self.config.replace(recurrence=self.config.recurrence.plain().given()))
         found = self.config.recurrence
-        if "hard_sigmoid_slope" not in self.recorded | given.model_fields_set:
+        is_hard = given.recurrent_activation == "hard_sigmoid"
+        if is_hard and "hard_sigmoid_slope" not in self.recorded | given.model_fields_set:
             given = given.model_copy(update={"hard_sigmoid_slope": found.hard_sigmoid_slope})
         for field in filter(self.recorded.__contains__, Recurrence.model_fields):
             if (stored := getattr(found.plain(), field)) != (wanted := getattr(given.plain(), field)):

@@ -49,7 +49,7 @@ OTHERS = {
     "pickle_protocol=4": lambda path: torch.save(STATE, path, pickle_protocol=4),
     "an HDF5 file that Keras did not write": hdf5,
     "Keras 1.2.2 wrote it": lambda path: hdf5(path, keras_version="1.2.2"),
-    "format is not known": lambda path: path.write_text("<net/>"),
+    "format is not known": lambda path: path.write_bytes(b"\x08\x01\x12\x09SavedModel"),
     "a quantised recurrent layer": lambda path: torch.save(torch.ao.nn.quantized.dynamic.GRU(4, 6).state_dict(), path),
 }
 

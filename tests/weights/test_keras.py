@@ -19,15 +19,6 @@ LINEAR = {"reset_after": False, "activation": "linear"}
 RECURRENCES = {"plain": {}, "relu": RELU, "bare": LINEAR, "both": LINEAR, "inner/deep": RELU, "stack": {}}
 
 
-@pytest.fixture(scope="module")
-def keras(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KERAS_BACKEND", "torch")
-        patch.setenv("KERAS_HOME", str(tmp_path_factory.mktemp("keras")))
-        import keras
-    return keras
-
-
 def side_by_side(keras, layers):
     """Each layer on the same input, with random biases too."""
     x = keras.Input(X.shape[1:])
@@ -125,6 +116,8 @@ def test_keras_2_has_another_hard_sigmoid(keras, zoo, tmp_path):
     layer.set_weights(keras.saving.load_model(folder / "model.keras").get_layer("relu").get_weights())
     assert_close(looped(load_gru(path, "relu"), X)[0], layer(X))
     assert_close(looped(load_gru(path, "both"), X)[0], outputs["both"])
+    assert load_gru(path, "relu").recurrence == Recurrence(**RELU, hard_sigmoid_slope=0.2)
+    assert load_gru(path, "both").recurrence == Recurrence(**LINEAR)
     alone = rewritten(path, tmp_path / "alone.h5", without_config)
     assert_close(looped(load_gru(alone, "relu", recurrence=Recurrence(**RELU)), X)[0], layer(X))
 

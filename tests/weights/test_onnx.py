@@ -204,6 +204,7 @@ def test_each_call_of_a_local_function_is_a_gru(path):
 def test_a_given_recurrence_must_be_the_files(path):
     saved(path, [gru(activations=["HardSigmoid", "Tanh"])])
     same = Recurrence(recurrent_activation="hard_sigmoid", hard_sigmoid_slope=0.2, attention_scales="old")
+    assert load_gru(path).recurrence.hard_sigmoid_slope == 0.2
     assert load_gru(path, recurrence=same).recurrence == same
     assert "records recurrent_activation='hard_sigmoid'" in refusal(path, recurrence=Recurrence())
     assert "records hard_sigmoid_slope=0.2" in refusal(path, recurrence=Recurrence(recurrent_activation="hard_sigmoid"))

@@ -9,7 +9,7 @@ import warnings
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -32,7 +32,22 @@ _WHOLE_MODULE = re.compile(r"(torch\.nn|gru_codegen)\..*\.GRU(Cell)?")
 _ADVICE = "Save the weights alone, with torch.save(model.state_dict(), path)"
 # torch has one list of safe names for all threads.
 _SAFE_NAMES = threading.Lock()
-_Checksums = frozenset[tuple[int, int]]
+
+
+class _Checksums:
+    """torch.load does not look at them, nor tell which member of the archive a tensor came from."""
+
+    def __init__(self, members: Iterable[zipfile.ZipInfo] = ()) -> None:
+        self._known = {(each.file_size, each.CRC) for each in members}
+        self._sound: set[int] = set()  # on a GPU, all of a GRU's weights share one storage
+
+    def check(self, name: str, tensor: Tensor) -> None:
+        storage = tensor.untyped_storage()
+        if self._known and storage.data_ptr() not in self._sound:
+            contents = torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage).numpy()
+            if (len(contents), zlib.crc32(contents.data)) not in self._known:
+                raise ConfigError(f"{name} is damaged: it does not match its checksum (Bad CRC-32)")
+            self._sound.add(storage.data_ptr())
 
 
 @contextmanager
@@ -61,7 +76,7 @@ def opened(path: Path) -> Iterator[Contents]:
 
 
 def _scan_archive(path: Path, scan: Scan, budget: Budget) -> tuple[int, _Checksums, bool]:
-    """The pickle's size, the size and CRC-32 of each member, and whether the tensors can be used where they lie."""
+    """The pickle's size, the checksums, and whether the tensors can be used where they lie."""
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
         packed = [each for each in members if each.compress_type != zipfile.ZIP_STORED]
@@ -73,8 +88,7 @@ def _scan_archive(path: Path, scan: Scan, budget: Budget) -> tuple[int, _Checksu
         scan.read(io.BytesIO(archive.read(main)))
         order = next((archive.read(each) for each in members if has_checksums and "/byteorder" in each.filename), None)
     is_swapped = order not in (None, sys.byteorder.encode())
-    checksums = frozenset((each.file_size, each.CRC) for each in members if has_checksums and not is_swapped)
-    return main.file_size, checksums, not packed
+    return main.file_size, _Checksums(members if has_checksums and not is_swapped else ()), not packed
 
 
 def _loaded(path: Path, scan: Scan, *, is_mapped: bool) -> object:
@@ -146,8 +160,5 @@ def _checked(value: Tensor | StandIn, checksums: _Checksums, name: str, budget: 
     if value.is_meta or value.is_nested or value.layout != torch.strided:
         raise ConfigError(f"{name} is not a dense tensor with values")
     budget.spend(value.nbytes, name)
-    # torch.load does not look at the checksums, nor tell which member a tensor came from.
-    storage = torch.empty(0, dtype=torch.uint8, device="cpu").set_(value.untyped_storage()).numpy()
-    if checksums and (len(storage), zlib.crc32(storage.data)) not in checksums:
-        raise ConfigError(f"{name} is damaged: it does not match its checksum (Bad CRC-32)")
+    checksums.check(name, value)
     return value.detach()
