@@ -158,6 +158,14 @@ def test_a_changed_value_breaks_an_archives_checksum(zoo, tmp_path):
     assert "Bad CRC-32" in refusal(tmp_path / "bad.keras", "plain")
 
 
+@pytest.mark.parametrize("file", ["model.keras", "model.h5"])
+@torch.no_grad()
+def test_a_layer_inside_time_distributed_and_a_sequential_model(keras, tmp_path, file):
+    layer = keras.layers.GRU(6, "relu", name="inner", return_sequences=True)
+    keras.Sequential([keras.Input((3, 5, 4)), keras.layers.TimeDistributed(layer)]).save(tmp_path / file)
+    assert_close(looped(load_gru(tmp_path / file, "inner"), X)[0], layer(X))
+
+
 def test_bf16_weights_keep_their_dtype(keras, tmp_path):
     layer = keras.layers.GRU(6, dtype="bfloat16", recurrent_initializer="uniform")
     side_by_side(keras, [layer]).save(tmp_path / "model.keras")

@@ -52,17 +52,14 @@ def numbered(word: str, count: int) -> str:
 def _within(layer: Json, names: tuple[str, ...], place: Place) -> Iterator[Described]:
     config = layer["config"]
     if isinstance(config, list) or "layers" in config:
-        yield from described_layers(
-            layer,
-            (*names, layer.get("name") or "sequential" if isinstance(config, list) else config.get("name", "")),
-            place,
-        )
+        name = (layer if isinstance(config, list) else config).get("name", "")
+        yield from described_layers(layer, (*names, name), place)
         return
     names, inner = (*names, config.get("name", "")), config.get("layer")
     if layer["class_name"] == "Bidirectional":
         turned = {**inner, "config": inner["config"] | {"go_backwards": not inner["config"].get("go_backwards")}}
         ways = [inner, config.get("backward_layer") or turned]
-    elif _is_layer(inner):
+    elif layer["class_name"] == "TimeDistributed":
         yield from _within(inner, names, (*place, "layer"))
         return
     else:

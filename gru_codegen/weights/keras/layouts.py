@@ -122,7 +122,7 @@ def _by_scope(name: str, cells: Mapping[Place, Cell]) -> Iterator[Layer]:
             layer = layers.setdefault(scope[:inner], Layer(name, None))
             layer.ways[any(part.startswith("backward_") for part in scope[inner:])].append(cell)
     for scope, layer in layers.items():
-        if len(layers) > 1 or len(cells) > sum(map(len, layer.ways)) or len(scope) > 1:
+        if len(layers) > 1 or len(cells) > sum(map(len, layer.ways)) or name in scope[:-1]:
             own = scope[scope.index(name) + 1 :] if name in scope else scope
             layer.name = "/".join((name, *own))
         layer.others += [
