@@ -7,7 +7,7 @@ import typer
 
 from ..emit.render import render
 from ..errors import ConfigError
-from ..plan import BATCH_CLASSES, make_plan
+from ..plan import batch_classes, make_plan
 from ..spec.variant import Variant
 from .flags import Batch, SourcesDir, Target, VariantFlags, refuse_flags, usual_batch, with_variant_flags
 from .progress import progress
@@ -37,7 +37,7 @@ def build(
     rendered = (
         render(make_plan(each, planned))
         for each in (_for_training(variant) if training else [variant])
-        for planned in (BATCH_CLASSES if all_batches else [batch or usual_batch(each)])
+        for planned in (batch_classes(each) if all_batches else [batch or usual_batch(each)])
     )
     for kernel in [edited] if edited else rendered:
         manifest = kernel.manifest

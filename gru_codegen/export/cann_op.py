@@ -13,7 +13,7 @@ from ..chip.socs import SOCS
 from ..emit.manifest import Sources
 from ..emit.render import render, render_template
 from ..errors import ConfigError, TilingError
-from ..plan import BATCH_CLASSES, batch_range, make_plan
+from ..plan import batch_classes, batch_range, make_plan
 from ..spec.fused_gru import ATTRIBUTES, FEATURES, INPUTS, LISTS, OUTPUTS, direction_attribute
 from ..spec.variant import Variant
 from .c_project import c_project
@@ -74,9 +74,8 @@ class _Kernel:
 def cann_operator(variants: Sequence[Variant], batch: int | None = None) -> dict[str, str | bytes]:
     """The project's files by relative path. Without `batch`, each variant gets a kernel for every batch class."""
     _check(variants)
-    batches = [batch] if batch else BATCH_CLASSES
     served = _with_and_without_lengths(variants)
-    return _project([kernel for variant in served for kernel in _kernels_of(variant, batches)])
+    return _project([kernel for variant in served for kernel in _kernels_of(variant, batch)])
 
 
 def edited_cann_operator(sources: Sources) -> dict[str, str | bytes]:
@@ -115,9 +114,9 @@ def _with_and_without_lengths(variants: Sequence[Variant]) -> Iterator[Variant]:
         yield replace(variant, features=replace(variant.features, lengths=not variant.features.lengths))
 
 
-def _kernels_of(variant: Variant, batches: Sequence[int]) -> list[_Kernel]:
+def _kernels_of(variant: Variant, batch: int | None) -> list[_Kernel]:
     """In the order in which the operator's tiling tries them. Batch classes with the same kernel share it."""
-    by_class = [list(_sources_for(variant, batch)) for batch in batches]
+    by_class = [list(_sources_for(variant, each)) for each in ([batch] if batch else batch_classes(variant))]
     *bounded, last = [list(same)[-1] for _, same in groupby(by_class, _texts)]
     limits = [batch_range(variant, choices[0].manifest.planned_batch)[1] for choices in bounded]
     served = zip([*bounded, last], [*limits, None], strict=True)

@@ -16,7 +16,7 @@ from ..device.runner import Runner, variant_for_chip
 from ..emit.render import render
 from ..jit import Target
 from ..jit.request import check_target
-from ..plan import BATCH_CLASSES, make_plan
+from ..plan import batch_classes, make_plan
 from ..runtime import kernel
 from ..spec.variant import Variant
 from .launch import passes
@@ -53,7 +53,7 @@ def precompile(
     names = []
     for (variant, _), sources in kernels.items():
         names.append(sources.manifest.name if sources else variant.name)
-        for each in [sources] if sources else (render(make_plan(variant, batch)) for batch in BATCH_CLASSES):
+        for each in [sources] if sources else (render(make_plan(variant, batch)) for batch in batch_classes(variant)):
             kernel.precompile(each, target)
     if names:
         native.precompile()

@@ -1,9 +1,8 @@
 """From a variant and a batch size to a plan: which schedule, which tiles, and where each buffer lies."""
 
-from .chooser import BATCH_CLASSES
-from .classes import batch_class, batch_range, make_plan
+from .classes import batch_class, batch_classes, batch_range, make_plan
 from .plan import Plan
 from .schedules import SCHEDULES
 from .search import rank_candidates
 
-__all__ = ["BATCH_CLASSES", "SCHEDULES", "Plan", "batch_class", "batch_range", "make_plan", "rank_candidates"]
+__all__ = ["SCHEDULES", "Plan", "batch_class", "batch_classes", "batch_range", "make_plan", "rank_candidates"]

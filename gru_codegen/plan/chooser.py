@@ -1,6 +1,5 @@
 """Chooses a variant's plan for each of a few batch sizes."""
 
-from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -18,18 +17,20 @@ from .search import Candidate, best_tiling, in_ub, rank_candidates, step_ns, wit
 from .team import Team
 from .workspace import workspace_of
 
-# Any plan runs any batch. These few sizes bound the builds per config; the last also stands for all above it.
-BATCH_CLASSES = (1, 4, 16, 64, 256, 1024)
+# The last class is planned for this size, and also stands for all above it.
+LAST_CLASS = 1024
+# A tuned tiling serves the batches up to the first of these sizes that holds its own, from the one before.
+TUNED_CLASSES = (1, 4, 16, 64, 256, LAST_CLASS)
 # What the last class is judged on: the round sizes that people pick.
 _LARGE_BATCHES = (384, 512, 768, 1024, 1536, 2048, 4096)
-# Candidates within this factor of the best get a second look.
-_CLOSE = 1.3
+# Candidates within this factor of the best get a second look with more rows, and so many of those a full search.
+_CLOSE, _MOST_ROOMY = 1.2, 4
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
 _ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5), 1.005
 
 
-def class_above(batch: int) -> int:
-    return BATCH_CLASSES[min(bisect_left(BATCH_CLASSES, batch), len(BATCH_CLASSES) - 1)]
+def tuned_class(batch: int) -> int:
+    return next((size for size in TUNED_CLASSES if batch <= size), LAST_CLASS)
 
 
 def plan_for_class(variant: Variant, planned: int) -> Plan:
@@ -37,7 +38,7 @@ def plan_for_class(variant: Variant, planned: int) -> Plan:
     optional = variant.features.backward and tiling.schedule and SCHEDULES[tiling.schedule].backward_may_not_fit
     if tiling.batch is None and not optional:
         return _best_plan(variant, planned)
-    if class_above(tiling.batch or planned) == planned:
+    if tuned_class(tiling.batch or planned) == planned:
         with suppress(TilingError):
             return _best_plan(variant, planned)
     plan = _best_plan(variant.untuned(), planned)
@@ -62,7 +63,7 @@ def _best_plan(variant: Variant, batch: int) -> Plan:
 
 
 def _is_wide(variant: Variant, batch: int) -> bool:
-    return batch == BATCH_CLASSES[-1] and not variant.tiling.batch
+    return batch == LAST_CLASS and not variant.tiling.batch
 
 
 def _with_room(best: Candidate, batch: int) -> Candidate:
@@ -93,17 +94,20 @@ def _holding(team: Team, rows: int) -> Team:
 def _ranked_for_large_batches(ranked: list[Candidate], batch: int) -> list[Candidate]:
     """The last class is so wide that one batch size is a poor judge, and rows to spare may save a round."""
     close = [candidate for candidate in ranked if candidate.step_ns < _CLOSE * ranked[0].step_ns]
+    rough = []
     for team in dict.fromkeys(roomy for candidate in close for roomy in _roomiest(candidate.team)):
         if not team.variant.tiling.rows:
             with suppress(TilingError):
-                close.append(best_tiling(team, batch))
+                rough.append(best_tiling(team, batch, passes=0))
 
     def over_the_class(candidate: Candidate) -> Candidate:
         team = candidate.team
         mean = geometric_mean(step_ns(team, candidate.cube, team.split(size)) for size in _LARGE_BATCHES)
         return replace(candidate, step_ns=mean)
 
-    return sorted(map(over_the_class, dict.fromkeys(close + ranked)), key=lambda candidate: candidate.step_ns)
+    promising = sorted(map(over_the_class, rough), key=lambda candidate: candidate.step_ns)[:_MOST_ROOMY]
+    roomy = [best_tiling(replace(candidate.team, wave_steps=0), batch) for candidate in promising]
+    return sorted(map(over_the_class, dict.fromkeys(ranked + roomy)), key=lambda candidate: candidate.step_ns)
 
 
 def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:

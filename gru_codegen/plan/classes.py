@@ -1,18 +1,28 @@
-"""Which of a variant's few plans serves a batch size."""
+"""A variant's few plans: the batch sizes that they are made for, and the range that each serves."""
 
 from bisect import bisect_left
 from functools import lru_cache
-from itertools import accumulate
-from math import log
+from itertools import accumulate, combinations, pairwise, takewhile
+from math import inf, log
 
 from ..errors import ConfigError, TilingError
 from ..spec.variant import Variant
-from .chooser import BATCH_CLASSES, class_above, plan_for_class
+from .chooser import LAST_CLASS, TUNED_CLASSES, plan_for_class, tuned_class
 from .cost import TYPICAL_STEPS
 from .plan import Plan
+from .search import rough_candidates
+from .sharing import Sharing
+from .team import Team
 
+# Every variant has a plan for 1 row, for _LARGE and for LAST_CLASS, and for three of these sizes.
+_FREE_SIZES, _FREE_CLASSES, _LARGE = (2, 4, 8, 16, 32, 64, 128), 3, 256
+# What a plan loses for each doubling between its own size and the one that it serves, since its tiles suit the former.
+_LOSS_PER_DOUBLING = 0.01
+# Above this batch, calls are often a single step, as in vectorised reinforcement learning. So another schedule than
+# that of _LARGE serves them only if it is no slower at one step.
+_SINGLE_STEPS_ABOVE = 64
 # How many batch sizes between two classes are tried as their boundary.
-_TRIED_SIZES = 24
+_TRIED_SIZES = 32
 
 
 def make_plan(variant: Variant, batch: int) -> Plan:
@@ -21,38 +31,75 @@ def make_plan(variant: Variant, batch: int) -> Plan:
 
 
 def batch_class(variant: Variant, batch: int) -> int:
-    """The size that the plan for this batch is made for: the next one of BATCH_CLASSES below it, or above it."""
+    """The size that the plan for this batch is made for: the next of `batch_classes` below it, or above it."""
     if batch < 1:
         raise ConfigError(f"batch must be at least 1, got {batch}")
-    above = class_above(batch)
-    if batch >= above:
-        return above
-    below = BATCH_CLASSES[bisect_left(BATCH_CLASSES, above) - 1]
-    return below if batch <= _largest_batch(variant, below) else above
+    if batch in (1, _LARGE) or batch >= LAST_CLASS:
+        return min(batch, LAST_CLASS)
+    classes = (_LARGE, LAST_CLASS) if batch > _LARGE else batch_classes(variant)
+    index = bisect_left(classes, batch)
+    below, above = classes[index - 1], classes[index]
+    return below if batch < above and batch <= _boundary(variant, below, above) else above
 
 
 def batch_range(variant: Variant, batch: int) -> tuple[int, int | None]:
     """The least and the largest batch that share this one's plan. The last class has no largest."""
-    index = BATCH_CLASSES.index(batch_class(variant, batch))
-    least = _largest_batch(variant, BATCH_CLASSES[index - 1]) + 1 if index else 1
-    return least, _largest_batch(variant, BATCH_CLASSES[index]) if index + 1 < len(BATCH_CLASSES) else None
+    planned, pairs = batch_class(variant, batch), list(pairwise(batch_classes(variant)))
+    least = next((_boundary(variant, *pair) + 1 for pair in pairs if pair[1] == planned), 1)
+    return least, next((_boundary(variant, *pair) for pair in pairs if pair[0] == planned), None)
 
 
 @lru_cache(maxsize=256)
-def _largest_batch(variant: Variant, planned: int) -> int:
-    """A plan serves on for as long as it beats that of the next class."""
-    above = class_above(planned + 1)
-    if variant.tiling.batch and class_above(variant.tiling.batch) in (planned, above):
-        return planned  # a tuned tiling serves the sizes that it always has
+def batch_classes(variant: Variant) -> tuple[int, ...]:
+    """Six sizes, placed where the best way to form teams changes. Any plan runs any batch."""
+    if variant.tiling.batch:
+        return TUNED_CLASSES
     try:
-        own, other = (plan_for_class(variant, each).sharing for each in (planned, above))
+        ranked = {size: rough_candidates(variant, size) for size in (1, *_FREE_SIZES, _LARGE)}
     except TilingError:
-        return planned  # the class that does not fit says so when it is asked for
+        return TUNED_CLASSES  # the class that does not fit says so when it is asked for
+    estimates = {size: {_shape(each.team): each.step_ns for each in reversed(ranked[size])} for size in ranked}
 
-    def lead(batch: int) -> float:
-        ours, theirs = (each.estimate_ns(each.fastest(TYPICAL_STEPS, batch), TYPICAL_STEPS) for each in (own, other))
-        return log(theirs / ours) / batch
+    def loss(planned: int, size: int) -> float:
+        shape = _shape(ranked[planned][0].team)
+        slower = estimates[size].get(shape, inf) / ranked[size][0].step_ns
+        return log(slower) + _LOSS_PER_DOUBLING * abs(log(size / planned, 2))
 
-    sizes = range(planned, above, max((above - planned) // _TRIED_SIZES, 1))
-    leads = list(accumulate(map(lead, sizes[1:]), initial=0.0))
+    def total_loss(classes: tuple[int, ...]) -> float:
+        between = ((pair, size) for pair in pairwise(classes) for size in _FREE_SIZES if pair[0] < size < pair[1])
+        return sum(min(loss(planned, size) for planned in pair) for pair, size in between)
+
+    large = ranked[_LARGE][0].team.schedule
+    free = [size for size in _FREE_SIZES if size <= _SINGLE_STEPS_ABOVE or ranked[size][0].team.schedule == large]
+    return *min(((1, *sizes, _LARGE) for sizes in combinations(free, _FREE_CLASSES)), key=total_loss), LAST_CLASS
+
+
+def _shape(team: Team) -> tuple[object, ...]:
+    """What a call cannot change."""
+    return team.schedule, team.units, team.halves, team.wavefront
+
+
+@lru_cache(maxsize=256)
+def _boundary(variant: Variant, below: int, above: int) -> int:
+    """The largest batch of the lower class. Its plan serves on for as long as it beats the next one."""
+    if variant.tiling.batch and tuned_class(variant.tiling.batch) in (below, above):
+        return below
+    try:
+        lower, upper = (plan_for_class(variant, each) for each in (below, above))
+    except TilingError:
+        return below
+
+    def lead(batch: int, steps: int = TYPICAL_STEPS) -> float:
+        return log(_estimate_ns(upper.sharing, steps, batch) / _estimate_ns(lower.sharing, steps, batch))
+
+    def may_serve(batch: int) -> bool:
+        return batch <= _SINGLE_STEPS_ABOVE or lower.team.schedule == upper.team.schedule or lead(batch, 1) >= 0
+
+    stride = max(min((above - below) // _TRIED_SIZES, below // 4), 1)
+    sizes = [below, *takewhile(may_serve, range(below + stride, above, stride))]
+    leads = list(accumulate((lead(batch) / batch for batch in sizes[1:]), initial=0.0))
     return sizes[leads.index(max(leads))]
+
+
+def _estimate_ns(sharing: Sharing, steps: int, batch: int) -> int:
+    return sharing.estimate_ns(sharing.fastest(steps, batch), steps)

@@ -25,7 +25,9 @@ def most_job_rows(team: Team) -> int:
     return team.variant.tiling.chunk_rows or _MAX_CHUNK_ROWS
 
 
-def cube_tilings(team: Team, operand_copies: int, estimate: Callable[[CubeTiling], float]) -> dict[CubeTiling, float]:
+def cube_tilings(
+    team: Team, operand_copies: int, estimate: Callable[[CubeTiling], float], passes: int
+) -> dict[CubeTiling, float]:
     """Good tilings and their estimates. If none fits, some that do not, so that the planner can say by how much."""
     found: dict[CubeTiling, float] = {}
 
@@ -39,7 +41,7 @@ def cube_tilings(team: Team, operand_copies: int, estimate: Callable[[CubeTiling
     for family in families:
         # All pairs of tiles would take long. So one tile is chosen for the other in turn.
         best = min((row[len(row) // 2] for row in family), key=best_of)
-        for _ in range(2):
+        for _ in range(passes):
             best = min((each for row in family for each in row if each.product == best.product), key=best_of)
             best = min((each for row in family for each in row if each.projection == best.projection), key=best_of)
     every = [each for family in families for row in family for each in row]

@@ -16,6 +16,8 @@ from .schedules import SCHEDULES, Schedule
 from .team import RowSplit, Team
 from .vector_buffers import vector_buffers
 
+# So many of the teams whose rough estimate is within this factor of the best have their tiles searched.
+_MOST_REFINED, _ROUGHNESS = 8, 1.3
 _WAVE_STEPS = (1, 2, 3, 4, 6, 8, 12, 16)
 
 
@@ -30,6 +32,15 @@ class Candidate:
 
 def rank_candidates(variant: Variant, batch: int) -> list[Candidate]:
     """The best tiling of each way to form teams that could win, fastest first."""
+    rough = rough_candidates(variant, batch)
+    close = [each for each in rough[:_MOST_REFINED] if each.step_ns < _ROUGHNESS * rough[0].step_ns]
+    refined = [best_tiling(replace(each.team, wave_steps=0), batch) for each in close]
+    return sorted([*refined, *rough[len(close) :]], key=lambda candidate: candidate.step_ns)
+
+
+@lru_cache(maxsize=256)
+def rough_candidates(variant: Variant, batch: int) -> tuple[Candidate, ...]:
+    """The same with a first guess at each team's tiles, which is far quicker."""
     found: list[Candidate] = []
     refusals = []
     for name, schedule in SCHEDULES.items():
@@ -40,7 +51,7 @@ def rank_candidates(variant: Variant, batch: int) -> list[Candidate]:
                 refusals.append(f"schedule {name!r}: {refusal}")
     if not found:
         raise TilingError("; ".join(refusals))
-    return sorted(found, key=lambda candidate: candidate.step_ns)
+    return tuple(sorted(found, key=lambda candidate: candidate.step_ns))
 
 
 def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
@@ -50,10 +61,11 @@ def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
     return call_ns(team, cube, split, pace, TYPICAL_STEPS) / TYPICAL_STEPS
 
 
-def best_tiling(team: Team, batch: int) -> Candidate:
+def best_tiling(team: Team, batch: int, passes: int = 2) -> Candidate:
+    """Each pass chooses one matmul's tile for the other's."""
     schedule, rows = SCHEDULES[team.schedule], team.split(batch)
     copies = schedule.operand_copies(team.running(rows), rows)
-    estimates = cube_tilings(team, copies, lambda cube: step_ns(team, cube, rows))
+    estimates = cube_tilings(team, copies, lambda cube: step_ns(team, cube, rows), passes)
     refusals = {}
     for cube in sorted(estimates, key=estimates.__getitem__):
         buffers = list(cube_buffers(team, cube))
@@ -108,7 +120,7 @@ def _candidates(schedule: Schedule, variant: Variant, batch: int) -> list[Candid
         if found and floors[team] > min(each.step_ns for each in found):
             break
         try:
-            found.append(best_tiling(team, batch))
+            found.append(best_tiling(team, batch, passes=0))
         except TilingError as refusal:
             refusals.append(refusal)
     if not found:

@@ -13,7 +13,7 @@ from gru_codegen.device.dtypes import TORCH_DTYPES
 from gru_codegen.emit.render import render
 from gru_codegen.errors import ConfigError
 from gru_codegen.export import cann_operator, edited_cann_operator, write_export
-from gru_codegen.plan import BATCH_CLASSES, batch_class, batch_range, make_plan
+from gru_codegen.plan import batch_class, batch_classes, batch_range, make_plan
 from gru_codegen.spec.fused_gru import LISTS
 from gru_codegen.spec.variant import Features
 from gru_codegen.verify.accuracy import judge_exact
@@ -202,7 +202,7 @@ def test_too_few_cores_are_refused(operator, capfd, monkeypatch):
 def test_each_batch_and_chip_gets_the_planners_kernel(spanning, monkeypatch, variant, with_lengths, chip_cores):
     monkeypatch.setenv("STANDIN_CORES", str(chip_cores))
     variant = replace(variant, features=replace(variant.features, lengths=with_lengths))
-    for batch in sorted({edge or 5000 for size in BATCH_CLASSES for edge in batch_range(variant, size)}):
+    for batch in sorted({edge or 5000 for size in batch_classes(variant) for edge in batch_range(variant, size)}):
         call = call_of(variant.config, batch, "meta") | {"fp32_state": variant.features.fp32_state}
         tiled = spanning.tile(**call, lengths=Described((batch,), torch.int64) if with_lengths else None)
         sources = render(make_plan(variant, batch))
@@ -216,7 +216,7 @@ def test_each_batch_and_chip_gets_the_planners_kernel(spanning, monkeypatch, var
 
 
 def test_some_spanning_kernel_needs_all_24_cores():
-    assert any(make_plan(SPANNING[1], batch).team.least_cores > 20 for batch in BATCH_CLASSES)
+    assert any(make_plan(SPANNING[1], batch).team.least_cores > 20 for batch in batch_classes(SPANNING[1]))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gru_codegen.chip.arch import ARCH
 from gru_codegen.chip.socs import SOCS
 from gru_codegen.errors import TilingError
-from gru_codegen.plan import BATCH_CLASSES, batch_range, make_plan
+from gru_codegen.plan import batch_classes, batch_range, make_plan
 from gru_codegen.plan.team import tiling_of
 from gru_codegen.runtime.kernel import Launch, load_kernel
 from gru_codegen.spec.variant import Sizes
@@ -110,9 +110,9 @@ def test_workspace_grows_no_faster_than_the_outputs(keys):
 @pytest.mark.parametrize("keys", [{"hidden": 128}, {"hidden": 256, "schedule": "split", "rows": 2, "batch": 9}])
 def test_the_classes_cover_every_batch_once(keys):
     kernel = variant(**keys)
-    ranges = [batch_range(kernel, planned) for planned in BATCH_CLASSES]
+    ranges = [batch_range(kernel, planned) for planned in batch_classes(kernel)]
     assert [least for least, _ in ranges] == [1, *(most + 1 for _, most in ranges[:-1])]
-    for planned, (least, most) in zip(BATCH_CLASSES, ranges, strict=True):
+    for planned, (least, most) in zip(batch_classes(kernel), ranges, strict=True):
         assert {make_plan(kernel, batch).batch for batch in (least, planned, most or 10**6)} == {planned}
     assert ((5, 16) in ranges) is ("batch" in keys)
 

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from gru_codegen import GRU, GRUConfig, jit
-from gru_codegen.plan import BATCH_CLASSES
 from gru_codegen.runtime import kernel
 from tests.ops.models import INPUT, assert_accurate, assert_identical, exact_outputs, plain
 
@@ -73,4 +72,4 @@ def test_no_length_and_few_batch_sizes_need_a_build(rendered):
     for batch in sorted({1, 800, 4096} | {2**power + offset for power in range(1, 12) for offset in (0, 1)}):
         x = torch.randn(2, batch, 2)
         assert_accurate(module(x), exact_outputs(module, x))
-    assert len(rendered) == len(BATCH_CLASSES) <= 6
+    assert len(rendered) == 6

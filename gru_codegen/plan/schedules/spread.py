@@ -116,7 +116,11 @@ def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     layout, cores, backward = _layout(team), team.slices * ARCH.vector_cores, team.variant.features.backward
     items, levels = GATE_COUNT * split.rows, (layout.bands - 1).bit_length()
     phases, late = len(team.arithmetic.phases), layout.summed_bands > 1
-    passes = sum(divide_up(phase.gates * split.rows, layout.pass_items) for phase in team.arithmetic.phases)
+    counts, at_once = (
+        [phase.gates * split.rows for phase in team.arithmetic.phases],
+        layout.pass_slots * layout.pass_items,
+    )
+    passes = sum(divide_up(count, layout.pass_items) if count > at_once else 1 for count in counts)
     # Adding in place takes two cycles a repeat.
     adding = 2 * (layout.bands - 1) / (GRANULE_FLOATS if late else 1)
     cycles = items * team.width * (layout.bands + adding + layout.summed_bands + 1 / GRANULE_FLOATS)
