@@ -1,5 +1,7 @@
 """Chooses a variant's plan for each of a few batch sizes."""
 
+from bisect import bisect_left
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -19,8 +21,10 @@ from .workspace import workspace_of
 
 # The last class is planned for this size, and also stands for all above it.
 LAST_CLASS = 1024
+# The one before it.
+LARGE_CLASS = 256
 # A tuned tiling serves the batches up to the first of these sizes that holds its own, from the one before.
-TUNED_CLASSES = (1, 4, 16, 64, 256, LAST_CLASS)
+TUNED_CLASSES = (1, 4, 16, 64, LARGE_CLASS, LAST_CLASS)
 # What the last class is judged on: the round sizes that people pick.
 _LARGE_BATCHES = (384, 512, 768, 1024, 1536, 2048, 4096)
 # Candidates within this factor of the best get a second look with more rows, and so many of those a full search.
@@ -50,7 +54,7 @@ def plan_for_class(variant: Variant, planned: int) -> Plan:
 def _best_plan(variant: Variant, batch: int) -> Plan:
     ranked = rank_candidates(variant, variant.tiling.batch or batch)
     if _is_wide(variant, batch):
-        ranked = _ranked_for_large_batches(ranked, batch)
+        ranked = _ranked_for_large_batches(variant, ranked)
     else:
         ranked[0] = _with_room(ranked[0], variant.tiling.batch or batch)
     team, cube = ranked[0].team, ranked[0].cube
@@ -91,23 +95,29 @@ def _holding(team: Team, rows: int) -> Team:
     return replace(roomy, rows=min(roomy.rows, rows))
 
 
-def _ranked_for_large_batches(ranked: list[Candidate], batch: int) -> list[Candidate]:
-    """The last class is so wide that one batch size is a poor judge, and rows to spare may save a round."""
-    close = [candidate for candidate in ranked if candidate.step_ns < _CLOSE * ranked[0].step_ns]
-    rough = []
-    for team in dict.fromkeys(roomy for candidate in close for roomy in _roomiest(candidate.team)):
-        if not team.variant.tiling.rows:
-            with suppress(TilingError):
-                rough.append(best_tiling(team, batch, passes=0))
+def _ranked_for_large_batches(variant: Variant, ranked: list[Candidate]) -> list[Candidate]:
+    """The last class is so wide that one size is a poor judge. It need not be good where the class before is."""
+    before = _best_plan(variant, LARGE_CLASS)
+    served = [step_ns(before.team, before.cube, before.team.split(size)) for size in _LARGE_BATCHES]
 
     def over_the_class(candidate: Candidate) -> Candidate:
-        team = candidate.team
-        mean = geometric_mean(step_ns(team, candidate.cube, team.split(size)) for size in _LARGE_BATCHES)
-        return replace(candidate, step_ns=mean)
+        own = [step_ns(candidate.team, candidate.cube, candidate.team.split(size)) for size in _LARGE_BATCHES]
+        boundaries = range(bisect_left(_LARGE_BATCHES, LAST_CLASS) + 1)
+        return replace(candidate, step_ns=min(geometric_mean(served[:each] + own[each:]) for each in boundaries))
 
-    promising = sorted(map(over_the_class, rough), key=lambda candidate: candidate.step_ns)[:_MOST_ROOMY]
-    roomy = [best_tiling(replace(candidate.team, wave_steps=0), batch) for candidate in promising]
-    return sorted(map(over_the_class, dict.fromkeys(ranked + roomy)), key=lambda candidate: candidate.step_ns)
+    def ordered(candidates: Iterable[Candidate]) -> list[Candidate]:
+        return sorted(map(over_the_class, dict.fromkeys(candidates)), key=lambda candidate: candidate.step_ns)
+
+    def filling(team: Team) -> int:
+        return min(team.most_teams * team.job_rows // variant.config.directions, _LARGE_BATCHES[-1]) or 1
+
+    close = [each.team for each in ranked if each.step_ns < _CLOSE * ranked[0].step_ns and not variant.tiling.rows]
+    rough = []
+    for team in dict.fromkeys(roomy for each in close for roomy in _roomiest(each)):
+        with suppress(TilingError):
+            rough.append(best_tiling(team, filling(team), passes=0))
+    promising = [replace(each.team, wave_steps=0) for each in ordered(rough)[:_MOST_ROOMY]]
+    return ordered([*ranked, *(best_tiling(team, filling(team)) for team in promising)])
 
 
 def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:

@@ -7,19 +7,21 @@ from math import inf, log
 
 from ..errors import ConfigError, TilingError
 from ..spec.variant import Variant
-from .chooser import LAST_CLASS, TUNED_CLASSES, plan_for_class, tuned_class
+from .chooser import LARGE_CLASS, LAST_CLASS, TUNED_CLASSES, plan_for_class, tuned_class
 from .cost import TYPICAL_STEPS
+from .layout import FRACTAL
 from .plan import Plan
 from .search import rough_candidates
 from .sharing import Sharing
 from .team import Team
 
-# Every variant has a plan for 1 row, for _LARGE and for LAST_CLASS, and for three of these sizes.
-_FREE_SIZES, _FREE_CLASSES, _LARGE = (2, 4, 8, 16, 32, 64, 128), 3, 256
+# Every variant has a plan for 1 row, for LARGE_CLASS and for LAST_CLASS, and for three of these sizes.
+_FREE_SIZES, _FREE_CLASSES = (2, 4, 8, 16, 32, 64, 128), 3
 # What a plan loses for each doubling between its own size and the one that it serves, since its tiles suit the former.
-_LOSS_PER_DOUBLING = 0.01
-# Above this batch, calls are often a single step, as in vectorised reinforcement learning. So another schedule than
-# that of _LARGE serves them only if it is no slower at one step.
+# Batches well below a fractal's rows all have the same tiles.
+_LOSS_PER_DOUBLING = 0.04
+# From here to LARGE_CLASS, calls are often a single step, as in vectorised reinforcement learning. So another schedule
+# than that class's serves them only if it is no slower at one step.
 _SINGLE_STEPS_ABOVE = 64
 # How many batch sizes between two classes are tried as their boundary.
 _TRIED_SIZES = 32
@@ -34,9 +36,9 @@ def batch_class(variant: Variant, batch: int) -> int:
     """The size that the plan for this batch is made for: the next of `batch_classes` below it, or above it."""
     if batch < 1:
         raise ConfigError(f"batch must be at least 1, got {batch}")
-    if batch in (1, _LARGE) or batch >= LAST_CLASS:
+    if batch in (1, LARGE_CLASS) or batch >= LAST_CLASS:
         return min(batch, LAST_CLASS)
-    classes = (_LARGE, LAST_CLASS) if batch > _LARGE else batch_classes(variant)
+    classes = (LARGE_CLASS, LAST_CLASS) if batch > LARGE_CLASS else batch_classes(variant)
     index = bisect_left(classes, batch)
     below, above = classes[index - 1], classes[index]
     return below if batch < above and batch <= _boundary(variant, below, above) else above
@@ -55,7 +57,7 @@ def batch_classes(variant: Variant) -> tuple[int, ...]:
     if variant.tiling.batch:
         return TUNED_CLASSES
     try:
-        ranked = {size: rough_candidates(variant, size) for size in (1, *_FREE_SIZES, _LARGE)}
+        ranked = {size: rough_candidates(variant, size) for size in (1, *_FREE_SIZES, LARGE_CLASS)}
     except TilingError:
         return TUNED_CLASSES  # the class that does not fit says so when it is asked for
     estimates = {size: {_shape(each.team): each.step_ns for each in reversed(ranked[size])} for size in ranked}
@@ -63,15 +65,15 @@ def batch_classes(variant: Variant) -> tuple[int, ...]:
     def loss(planned: int, size: int) -> float:
         shape = _shape(ranked[planned][0].team)
         slower = estimates[size].get(shape, inf) / ranked[size][0].step_ns
-        return log(slower) + _LOSS_PER_DOUBLING * abs(log(size / planned, 2))
+        return log(slower) + _LOSS_PER_DOUBLING * abs(log((size + FRACTAL) / (planned + FRACTAL), 2))
 
     def total_loss(classes: tuple[int, ...]) -> float:
         between = ((pair, size) for pair in pairwise(classes) for size in _FREE_SIZES if pair[0] < size < pair[1])
         return sum(min(loss(planned, size) for planned in pair) for pair, size in between)
 
-    large = ranked[_LARGE][0].team.schedule
+    large = ranked[LARGE_CLASS][0].team.schedule
     free = [size for size in _FREE_SIZES if size <= _SINGLE_STEPS_ABOVE or ranked[size][0].team.schedule == large]
-    return *min(((1, *sizes, _LARGE) for sizes in combinations(free, _FREE_CLASSES)), key=total_loss), LAST_CLASS
+    return *min(((1, *sizes, LARGE_CLASS) for sizes in combinations(free, _FREE_CLASSES)), key=total_loss), LAST_CLASS
 
 
 def _shape(team: Team) -> tuple[object, ...]:
@@ -93,7 +95,8 @@ def _boundary(variant: Variant, below: int, above: int) -> int:
         return log(_estimate_ns(upper.sharing, steps, batch) / _estimate_ns(lower.sharing, steps, batch))
 
     def may_serve(batch: int) -> bool:
-        return batch <= _SINGLE_STEPS_ABOVE or lower.team.schedule == upper.team.schedule or lead(batch, 1) >= 0
+        same = lower.team.schedule == upper.team.schedule
+        return same or not _SINGLE_STEPS_ABOVE < batch < LARGE_CLASS or lead(batch, 1) >= 0
 
     stride = max(min((above - below) // _TRIED_SIZES, below // 4), 1)
     sizes = [below, *takewhile(may_serve, range(below + stride, above, stride))]

@@ -148,6 +148,9 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
     """The time of one round of jobs through all layers, with the projection."""
     variant, above = team.variant, team.variant.config.layers - 1
     pace = pace._replace(step=max(pace.step, team.turns * shared_line_ns(team, split)))
+    if team.needs.cube_product and not variant.features.backward:
+        # The first product takes h0 from memory, and travels with the first chunk.
+        pace = pace._replace(head=_TO_VECTORS_NS + COST["cross_core_hop_ns"] + COST["barrier_ns"] * (team.slices > 1))
     first = _layer(team, cube, split, 0, pace, steps)
     upper = _layer(team, cube, split, 1, pace, steps) if above else first
     # A cube core loads both weights itself. A vector core loads W_hh while it waits for the first chunk.

@@ -13,7 +13,7 @@ from gru_codegen import GRU, precompile
 from gru_codegen.device import runner
 from gru_codegen.ops import precompilation
 from gru_codegen.ops.launch import passes
-from gru_codegen.plan import BATCH_CLASSES
+from gru_codegen.plan import batch_classes
 from tests.ops.models import DEEP, INPUT, Net, assert_identical, deep, plain
 
 
@@ -39,14 +39,15 @@ def test_training_builds_exactly_what_every_mode_loads(built, monkeypatch):
         with torch.no_grad():
             model(x)
     assert sorted(names) == sorted(variant.name for variant in loaded)
-    assert sorted(built, key=str) == sorted([(each, size, "sim") for each in loaded for size in BATCH_CLASSES], key=str)
+    every = [(each, size, "sim") for each in loaded for size in batch_classes(each)]
+    assert sorted(built, key=str) == sorted(every, key=str)
 
 
 def test_the_model_then_runs_at_any_batch_with_no_compiler(monkeypatch):
     module = GRU(2, 3).requires_grad_(False)
     assert precompile(module, torch.zeros(1, 1, 2), target="sim") == ["gru_fp32_h3_i2"]
     monkeypatch.setenv("GRU_CODEGEN_NO_COMPILE", "1")
-    for batch in (*BATCH_CLASSES, 2 * BATCH_CLASSES[-1]):
+    for batch in (2**power for power in range(12)):
         assert module(torch.zeros(2, batch, 2))[0].shape == (2, batch, 3)
 
 
