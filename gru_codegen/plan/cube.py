@@ -39,8 +39,9 @@ def cube_tilings(
 
     families = list(_tiles(team, operand_copies))
     for family in families:
-        # All pairs of tiles would take long. So one tile is chosen for the other in turn.
-        best = min((row[len(row) // 2] for row in family), key=best_of)
+        # All pairs of tiles would take long. So one tile is chosen for the other in turn, starting from the
+        # shortest chunk, unless that would hold up a wavefront.
+        best = min((row[len(row) // 2 * team.chunk_clock] for row in family), key=best_of)
         for _ in range(passes):
             best = min((each for row in family for each in row if each.product == best.product), key=best_of)
             best = min((each for row in family for each in row if each.projection == best.projection), key=best_of)
