@@ -55,7 +55,7 @@ def batch_range(variant: Variant, batch: int) -> tuple[int, int | None]:
 def batch_classes(variant: Variant) -> tuple[int, ...]:
     """Six sizes, placed where the best way to form teams changes. Any plan runs any batch."""
     if variant.tiling.batch:
-        return TUNED_CLASSES
+        return TUNED_CLASSES if _is_tuned(variant) else batch_classes(variant.untuned())
     try:
         ranked = {size: rough_candidates(variant, size) for size in (1, *_FREE_SIZES, LARGE_CLASS)}
     except TilingError:
@@ -76,6 +76,15 @@ def batch_classes(variant: Variant) -> tuple[int, ...]:
     return *min(((1, *sizes, LARGE_CLASS) for sizes in combinations(free, _FREE_CLASSES)), key=total_loss), LAST_CLASS
 
 
+def _is_tuned(variant: Variant) -> bool:
+    """Whether a tiling that `tune` made fits this variant."""
+    try:
+        rough_candidates(variant, variant.tiling.batch)
+    except TilingError:
+        return False
+    return True
+
+
 def _shape(team: Team) -> tuple[object, ...]:
     """What a call cannot change."""
     return team.schedule, team.units, team.halves, team.wavefront
@@ -84,7 +93,7 @@ def _shape(team: Team) -> tuple[object, ...]:
 @lru_cache(maxsize=256)
 def _boundary(variant: Variant, below: int, above: int) -> int:
     """The largest batch of the lower class. Its plan serves on for as long as it beats the next one."""
-    if variant.tiling.batch and tuned_class(variant.tiling.batch) in (below, above):
+    if variant.tiling.batch and _is_tuned(variant) and tuned_class(variant.tiling.batch) in (below, above):
         return below
     try:
         lower, upper = (plan_for_class(variant, each) for each in (below, above))

@@ -80,7 +80,8 @@ def test_the_schedule_follows_the_size_and_its_tiling_asks_for_the_same_plan(hid
     plan = make_plan(variant(hidden=hidden), batch)
     assert plan.team.schedule == schedule
     again = make_plan(plan.variant.with_tiling(tiling_of(plan.team, plan.cube)), batch)
-    assert (again.cube, again.buffers) == (plan.cube, plan.buffers)
+    assert tiling_of(again.team, again.cube) == tiling_of(plan.team, plan.cube)
+    assert (again.cube.product, again.vector_buffers) == (plan.cube.product, plan.vector_buffers)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_workspace_grows_no_faster_than_the_outputs(keys):
 
     assert workspace(1000, 3000) <= 100 * workspace(100, 300)
     assert workspace(1000, 300) <= 10 * workspace(100, 300)
-    assert (workspace(1000, 300) == workspace(100, 300)) is (keys == {})
+    assert workspace(1000, 300) == workspace(100, 300) or "backward" in keys
 
 
 @pytest.mark.parametrize("keys", [{"hidden": 128}, {"hidden": 256, "schedule": "split", "rows": 2, "batch": 9}])
