@@ -39,16 +39,16 @@ def inference_calls(rounds):
     import torch
 
     import gru_codegen
-    from gru_codegen.plan import BATCH_CLASSES
+    from gru_codegen.plan.chooser import LAST_CLASS
 
     module, cell = gru_codegen.GRU(HIDDEN, HIDDEN).npu(), gru_codegen.GRUCell(HIDDEN, HIDDEN).npu()
     stock, weights = torch.nn.GRU(HIDDEN, HIDDEN).npu(), [[parameter] for parameter in module.parameters()]
     x, h = torch.randn(1, 1, HIDDEN).npu(), torch.randn(1, 1, HIDDEN).npu()
     row, state, packed = x[0], h[0], torch.nn.utils.rnn.PackedSequence(x[0], torch.tensor([1]))
     # Each pair of sizes comes once. The call that is not timed builds the kernel, which all of these batches share.
-    sizes = itertools.product(range(2, 2 + rounds), range(BATCH_CLASSES[-1], BATCH_CLASSES[-1] + CALLS_IN_A_ROUND))
-    memory = torch.empty((2 + rounds) * (BATCH_CLASSES[-1] + CALLS_IN_A_ROUND) * HIDDEN, device="npu")
-    shapes = [(1 + rounds, BATCH_CLASSES[-1] + CALLS_IN_A_ROUND), *sizes]
+    sizes = itertools.product(range(2, 2 + rounds), range(LAST_CLASS, LAST_CLASS + CALLS_IN_A_ROUND))
+    memory = torch.empty((2 + rounds) * (LAST_CLASS + CALLS_IN_A_ROUND) * HIDDEN, device="npu")
+    shapes = [(1 + rounds, LAST_CLASS + CALLS_IN_A_ROUND), *sizes]
     new = iter([memory[: steps * batch * HIDDEN].view(steps, batch, HIDDEN) for steps, batch in shapes])
     return {
         "npu_add_us": lambda: x + h,

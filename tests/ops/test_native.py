@@ -18,7 +18,7 @@ from gru_codegen import BuildError, GRUCell, jit
 from gru_codegen.device import private
 from gru_codegen.device.native import build
 from gru_codegen.ops.launch import passes
-from gru_codegen.plan import BATCH_CLASSES
+from gru_codegen.plan.chooser import LAST_CLASS
 from tests.caches import seed
 from tests.ops.models import (
     DEEP,
@@ -37,7 +37,7 @@ from tests.ops.models import (
     trained_once,
 )
 
-LARGE = BATCH_CLASSES[-1]  # all batches from here on share a kernel
+LARGE = LAST_CLASS  # all batches from here on share a kernel
 
 
 @contextmanager
