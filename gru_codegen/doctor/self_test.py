@@ -25,6 +25,13 @@ _BACKWARD_DTYPES = {"vector": "fp32", "spread": "fp32", "paired": "fp16", "split
 _PER_TOKEN = tuple(each.name for each in TOKEN_INPUTS)
 # Its team is one block, whose two vector cores meet through a kind of flag that no other case has.
 _PER_TOKEN_SHAPE = {"hidden": 40, "input": 12, "layers": 1, "tiling": {"schedule": "spread", "units": 64}}
+# By schedule and dtype. Each has two phases, and together they have every field. The limits are low, so that they bite.
+_RECURRENCES: dict[tuple[str, str], dict[str, object]] = {
+    ("vector", "bf16"): {"activation": "relu", "recurrent_activation": "hard_sigmoid", "hard_sigmoid_slope": 1.0},
+    ("spread", "fp32"): {"activation": "linear", "attention_scales": "old"},
+    ("paired", "fp16"): {"clip": 0.5},
+    ("split", "fp16"): {},
+}
 _STEPS = 32
 _BATCH = 5
 
@@ -38,7 +45,8 @@ class Case:
 
     @property
     def title(self) -> str:
-        return " ".join([str(self.config.tiling.schedule), self.config.dtype, *self.features])
+        recurrence = filter(None, [self.config.recurrence.plain().name])
+        return " ".join([str(self.config.tiling.schedule), self.config.dtype, *recurrence, *self.features])
 
     @property
     def variant(self) -> Variant:
@@ -61,6 +69,10 @@ def cases(schedule: str | None = None, dtype: str | None = None) -> Iterator[Cas
         if (config.tiling.schedule, config.dtype) == ("spread", "fp16"):
             for features in (_PER_TOKEN, ("backward", *_PER_TOKEN)):
                 yield Case(config.replace(**_PER_TOKEN_SHAPE), features=features)
+        if (fields := _RECURRENCES.get((str(config.tiling.schedule), config.dtype))) is not None:
+            other = config.replace(recurrence={"reset_after": False, **fields})
+            for feature in ("tape", "backward"):
+                yield Case(other, features=(feature, "attention") if "attention_scales" in fields else (feature,))
 
 
 def run_case(case: Case, limit_s: float) -> Finding:

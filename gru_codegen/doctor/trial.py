@@ -17,6 +17,7 @@ from ..verify.accuracy import judge_exact, judge_gradient
 from ..verify.inputs import make_sample
 from ..verify.judge import Bench, run_sample
 from ..verify.reference import reference
+from ..verify.tape import with_readable_tape
 from .child import Tell
 from .discovery import required_device
 
@@ -41,6 +42,8 @@ def main(tell: Tell, config: dict[str, Any], features: Sequence[str], steps: int
 
     tell(stage="running on the device")
     first, *later = (run_sample(sample, exact, Bench(device)) for _ in range(_LAUNCHES))
+    repeats = all(_same_bits(first[label], again[label]) for again in later for label in first)
+    first, simulated, exact = [with_readable_tape(each, exact, variant) for each in (first, simulated, exact)]
     pairs = {
         "device against simulator": (first, simulated),
         "device against fp64": (first, exact),
@@ -52,7 +55,7 @@ def main(tell: Tell, config: dict[str, Any], features: Sequence[str], steps: int
         for name, (actual, golden) in pairs.items()
         for label in first
     }
-    tell(errors=errors, repeats=all(_same_bits(first[label], again[label]) for again in later for label in first))
+    tell(errors=errors, repeats=repeats)
 
     tell(stage="timing the kernel")
     tell(measured_us=measure_kernel(variant, steps, batch))

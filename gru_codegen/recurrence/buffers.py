@@ -9,12 +9,12 @@ from .arithmetic import Arithmetic
 
 
 class Planes(NamedTuple):
-    """`slots` times `count` planes, or smaller units."""
+    """`slots` of `each` planes, or of as many smaller units."""
 
     name: str
     dtype: str
     slots: int
-    count: int
+    each: int
     purpose: str
     right: bool = False
     """They face the others in vector instructions."""

@@ -18,5 +18,6 @@ class ArithmeticSwitches:
         self.doubled_argument = recurrence.activation == "tanh"
         self.exact_near_zero = variant.exact_near_zero
         self.rooted_odds = arithmetic.rooted_odds
+        self.busy_spare_planes = variant.features.gates or variant.features.dropout or variant.input_terms == 2
         taped = variant.features.tape or variant.features.backward
         self.masks = (self.gate_limit and taped) or any(each.masks for each in variant.token_inputs)

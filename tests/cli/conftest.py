@@ -36,7 +36,8 @@ def edited(cli, tmp_path):
     def emit(old, new):
         folder = tmp_path / "my kernel 内核"
         assert cli("emit --hidden 32 --schedule paired --out", folder).code == 0
-        (kernel,) = (path for path in folder.iterdir() if old in path.read_text())
+        parts = (folder / name for name in ("gru_kernel.asc", "gru_schedule.h", "gru_helpers.h"))
+        kernel = next(path for path in parts if old in path.read_text())
         kernel.write_text(kernel.read_text().replace(old, new, 1))
         return folder
 

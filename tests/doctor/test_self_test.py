@@ -9,6 +9,7 @@ from itertools import product
 import pytest
 
 from gru_codegen.chip.socs import SOCS
+from gru_codegen.config import Recurrence
 from gru_codegen.doctor import trial
 from gru_codegen.doctor.child import Outcome
 from gru_codegen.doctor.self_test import cases, run_case, verdict
@@ -29,6 +30,22 @@ def test_the_cases_cover_each_schedule_and_dtype_and_fit_each_core_count():
         assert plan.team.schedule == case.config.tiling.schedule
         one_block = plan.team.schedule in ("vector", "paired") or "lengths" in case.features
         assert (plan.team.slices == 1) == one_block, case.title
+
+
+@pytest.mark.parametrize("feature", ["tape", "backward"])
+def test_the_cases_cover_each_field_of_the_recurrence(feature):
+    others = [case.config for case in cases() if feature in case.features and case.config.recurrence != Recurrence()]
+    assert {config.tiling.schedule for config in others} == set(SCHEDULES)
+    assert {field for config in others for field in config.recurrence.plain().given()} == set(Recurrence.model_fields)
+
+
+@pytest.mark.npu
+@pytest.mark.usefixtures("runtime")
+def test_a_tape_with_marks_is_judged():
+    (case,), facts = (case for case in cases("paired", "fp16") if "tape" in case.features), {}
+    trial.main(lambda **told: facts.update(told), case.config.model_dump(), case.features, case.steps, case.batch)
+    finding = verdict(case, Outcome(facts, None, ""))
+    assert (finding.status, "tape, device against fp64" in finding.details) == ("ok", True)
 
 
 @pytest.mark.npu
