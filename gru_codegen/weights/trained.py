@@ -21,7 +21,8 @@ _DTYPES = {torch.float64: "fp32", torch.float32: "fp32", torch.float16: "fp16", 
 _HOW_TO_GIVE = "recurrence=Recurrence(...), or the flags --activation and --recurrent-activation"
 _ABOUT_ACTIVATIONS = {
     "needed": f"the file has weights alone, and does not record the activations: give them with {_HOW_TO_GIVE}. "
-    "Keras's defaults are tanh and sigmoid, but older versions of Keras 2 had tanh and hard_sigmoid",
+    "Keras's defaults are tanh and sigmoid, but older versions of Keras 2 had tanh and hard_sigmoid. "
+    "If the layer has go_backwards or another merge_mode than concat, save the whole model instead",
     "assumed": "the file does not record the activations, so Flax's defaults, tanh and sigmoid, are taken. "
     f"Confirm or change them with {_HOW_TO_GIVE}",
 }

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -151,7 +152,8 @@ def test_exports_that_cannot_share_a_project_are_refused(tmp_path, monkeypatch, 
 def test_the_npu_target_builds_with_the_named_toolkit_and_runs_on_its_device(tmp_path):
     folder, toolkit = tmp_path / AWKWARD_NAME, FakeCann(tmp_path / "昇腾 cann's")
     install_runtime(toolkit.home / "lib64")
-    write_export(c_project(WITH_EXTRAS, "net", trained(tmp_path / "net.pt", 7, 40, bias=False)), folder)
+    weights = replace(trained(tmp_path / "net.pt", 7, 40, bias=False), stored_state=torch.rand(1, 1, 40))
+    write_export(c_project(WITH_EXTRAS, "net", weights), folder)
     configure = (CMAKE, "-S", ".", "-B", "build", "-DCMAKE_BUILD_TYPE=None")
     flags = "-DGRU_NPU_FLAGS=-DASCENDC_DEBUG '-DNOTE=two words'"
     assert "for npu" in run(*configure, flags, cwd=folder, ASCEND_HOME_PATH=toolkit.home)
