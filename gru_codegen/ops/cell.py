@@ -126,7 +126,8 @@ def step(inputs: Inputs, settings: Settings, names: Names, options: Options = NO
 
 def _as_sequence(inputs: Inputs, names: Names) -> Inputs:
     x = _as_one_step(names.x, "input", inputs.x)
-    return Inputs(x, *inputs[1:5], None if inputs.h0 is None else _as_one_step(names.h0, "hidden", inputs.h0))
+    h0 = None if inputs.h0 is None else _as_one_step(names.h0, "hidden", inputs.h0)
+    return Inputs(x, inputs.weight_ih, inputs.weight_hh, inputs.bias_ih, inputs.bias_hh, h0)
 
 
 def _check_sizes(inputs: Inputs, names: Names) -> None:

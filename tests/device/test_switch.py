@@ -55,6 +55,13 @@ def test_autocast_takes_modules_and_cells(device):
     assert switch.calls == {"gru_bf16_h10_i6": 2}
 
 
+def test_a_call_past_the_limits_goes_to_torch_npu_and_counts_once(device):
+    module, x = nn.GRU(2, 2, 17).to(device), torch.randn(2, 1, 2).to(device)
+    with enable() as switch, pytest.warns(UserWarning, match="a size past our limits"):
+        assert module(x)[1].shape == (17, 1, 2)
+    assert (switch.calls, list(switch.passed.values())) == ({}, [1])
+
+
 def test_torch_npus_own_kernels_come_back(device):
     before = torch._C._dispatch_dump("aten::gru.input")
     with enable():

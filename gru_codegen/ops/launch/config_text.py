@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import torch
-
 from ...config import TABLES, GRUConfig, Recurrence, config_of, parse_config
 from ...errors import ConfigError
 from ...spec.config import PlainConfig, PlainRecurrence
@@ -51,11 +49,10 @@ def _table(name: str, model: object) -> list[str]:
     return [f'"{name}":{{' + ",".join(members) + "}"] if members else []
 
 
-def _member(name: str, value: Any) -> str:
-    if torch.compiler.is_dynamo_compiling() and type(value) in (int, float):
-        # Pins a number that torch.compile has made symbolic, and could not put in a string.
-        value = torch.fx.experimental.symbolic_shapes.guard_scalar(value)
-    return f'"{name}":"{value}"'
+def _member(name: str, value: object) -> str:
+    # torch.compile cannot put a symbolic number in a string, but it pins one that is a key.
+    (pinned,) = {value: None}
+    return f'"{name}":"{pinned}"'
 
 
 def with_config_text(derived: PlainConfig, text: str) -> PlainConfig:
