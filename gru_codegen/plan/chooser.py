@@ -42,7 +42,7 @@ def plan_for_class(variant: Variant, planned: int) -> Plan:
     optional = variant.features.backward and tiling.schedule and SCHEDULES[tiling.schedule].backward_may_not_fit
     if tiling.batch is None and not optional:
         return _best_plan(variant, planned)
-    if tuned_class(tiling.batch or planned) == planned:
+    if tiling.batch is None or tuned_class(tiling.batch) == planned:
         with suppress(TilingError):
             return _best_plan(variant, planned)
     plan = _best_plan(variant.untuned(), planned)

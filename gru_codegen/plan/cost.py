@@ -160,8 +160,8 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
     if not (team.wavefront and cube.projection):
         total += steps * first.step + above * (steps * upper.step + max(restart, pace.start))
     elif team.chunk_clock:
-        chunk = team.chunk_steps(cube.projection.m, split.rows)
-        lag = max(min(2 * chunk, steps) * steady, min(chunk, steps) * pace.step + restart)
+        chunk = min(team.chunk_steps(cube.projection.m, split.rows), divide_up(steps, 2))
+        lag = max(min(2 * chunk, steps) * steady, chunk * pace.step + restart)
         total += steps * steady + above * lag
     else:
         lag = 2 * team.chunk_steps(cube.projection.m, split.rows) + (1 if team.needs.cube_product else 3)
