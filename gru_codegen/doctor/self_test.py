@@ -32,6 +32,14 @@ _RECURRENCES: dict[tuple[str, str], dict[str, object]] = {
     ("paired", "fp16"): {"clip": 0.5},
     ("split", "fp16"): {},
 }
+# By schedule and dtype: the ways in which the layers of a one-way GRU hand their outputs on.
+_LAYER_ORDERS: dict[tuple[str, str], dict[str, object]] = {
+    ("vector", "bf16"): {"wavefront": True},
+    ("spread", "bf16"): {"wavefront": True},
+    ("split", "fp32"): {"wavefront": False, "units": 64, "cores": 4, "rows": 1, "halves": 1, "groups": 4},
+}
+# Enough for layers that run in turn to need a second segment of time.
+_SEGMENTED_STEPS = 200
 _STEPS = 32
 _BATCH = 5
 
@@ -63,7 +71,9 @@ def cases(schedule: str | None = None, dtype: str | None = None) -> Iterator[Cas
     for name, element in product([schedule] if schedule else _SHAPES, [dtype] if dtype else _DTYPES):
         asked = parse_config({"hidden": 1, "dtype": element, "tiling": {"schedule": name}})
         config = asked.replace(**_SHAPES[str(asked.tiling.schedule)])
-        yield Case(config)
+        if order := _LAYER_ORDERS.get((str(config.tiling.schedule), config.dtype)):
+            config = config.replace(layers=2, tiling={"schedule": config.tiling.schedule, **order})
+        yield Case(config, _SEGMENTED_STEPS if config.tiling.wavefront is False else _STEPS)
         if _BACKWARD_DTYPES[str(config.tiling.schedule)] == config.dtype:
             yield Case(config, features=("backward",))
         if (config.tiling.schedule, config.dtype) == ("spread", "fp16"):

@@ -32,6 +32,15 @@ def test_the_cases_cover_each_schedule_and_dtype_and_fit_each_core_count():
         assert (plan.team.slices == 1) == one_block, case.title
 
 
+def test_the_cases_cover_wavefronts_segments_and_groups():
+    plans = [(make_plan(case.variant, case.batch), case) for case in cases() if not case.features]
+    assert {plan.team.schedule for plan, _ in plans if plan.team.chunk_clock} == {"vector", "spread"}
+    plan, case = next((plan, case) for plan, case in plans if case.config.tiling.wavefront is False)
+    split = plan.sharing.fastest(case.steps, case.batch)
+    assert 1 < split.groups < plan.team.groups
+    assert plan.ring_rows < case.steps * plan.team.running(split).shares * split.rows
+
+
 @pytest.mark.parametrize("feature", ["tape", "backward"])
 def test_the_cases_cover_each_field_of_the_recurrence(feature):
     others = [case.config for case in cases() if feature in case.features and case.config.recurrence != Recurrence()]
