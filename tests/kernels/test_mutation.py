@@ -15,6 +15,9 @@ EXTRAS = {"packed": True, "gates": True, "tape": True, "dropout": True}
 BACKWARD = {"backward": True, "packed": True, "dropout": True}
 TOKENS = {"lengths": True, "reset": True, "attention": True}
 GROUPS = {"halves": 2, "groups": 3, "rows": 1}
+TWO_PHASES = {"reset_after": False, "hidden": 20}
+CLIPPED = {"clip": 0.5, "attention_scales": "old", **TOKENS}
+PIECEWISE = {"activation": "relu", "recurrent_activation": "hard_sigmoid"}
 # Sizes at which a matmul has more blocks than its rings have slots.
 LONG_MATMULS = {"input": 1200, "chunk_rows": 256}
 
@@ -54,6 +57,7 @@ FAMILIES = {
         (variant(schedule="spread", wavefront=True, hidden=40, layers=3, cores=6, rows=1, dropout=True), [(30, 2)]),
     ],
     "spread backward": [
+        (variant(schedule="spread", cores=1, rows=1, backward=True, **TWO_PHASES), [(5, 2)]),
         (
             variant(schedule="spread", hidden=150, layers=2, cores=5, rows=3, wavefront=False, **BACKWARD),
             [(6, 5), (5, 4)],
@@ -64,8 +68,17 @@ FAMILIES = {
     "per-token": [
         (variant(schedule="vector", hidden=20, dtype="bf16", cores=1, rows=2, tape=True, **TOKENS), [(60, 7)]),
         (variant(schedule="paired", hidden=20, cores=1, precision="fast", **GROUPS, **TOKENS), [(9, 14)]),
+        (variant(schedule="vector", cores=1, rows=2, tape=True, **TWO_PHASES, **CLIPPED), [(9, 7)]),
+        (variant(schedule="spread", cores=1, rows=1, tape=True, activation="linear", hidden=20, **CLIPPED), [(9, 2)]),
+        (variant(schedule="spread", cores=1, rows=1, **TWO_PHASES, **PIECEWISE), [(9, 2)]),
+        (variant(schedule="split", cores=2, tape=True, **TWO_PHASES, **PIECEWISE, **GROUPS), [(4, 12)]),
     ],
     "per-token backward": [
+        (variant(schedule="vector", cores=1, rows=4, backward=True, **TWO_PHASES, **CLIPPED), [(9, 7)]),
+        (
+            variant(schedule="paired", cores=1, backward=True, attention=True, **TWO_PHASES, **PIECEWISE, **GROUPS),
+            [(4, 12)],
+        ),
         (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=2, backward=True, **TOKENS), [(9, 7)]),
         (
             variant(schedule="split", hidden=80, layers=2, cores=4, wavefront=True, backward=True, **GROUPS, **TOKENS),
