@@ -38,7 +38,7 @@ def build_request(torch: Path) -> jit.BuildRequest:
         flags=(f"-std={standard}", "-O1", "-DNDEBUG", "-s"),
         dependencies=jit.Dependencies(
             versions=(build, sysconfig.get_config_var("SOABI")),
-            include_dirs=(torch / "include", python_headers()),
+            include_dirs=_include_dirs(torch),
             library_dir=torch / "lib",
             libraries=("torch_python", "torch_cpu", "c10"),
         ),
@@ -46,6 +46,12 @@ def build_request(torch: Path) -> jit.BuildRequest:
         recipe="python -m gru_codegen build --hidden 16",
         explain=_explained,
     )
+
+
+def _include_dirs(torch: Path) -> tuple[Path, ...]:
+    """conda's torch has the headers of its dependencies beside Python's, and not among its own."""
+    beside = () if (torch / "include/pybind11").is_dir() else (python_headers().parent,)
+    return (torch / "include", python_headers(), *beside)
 
 
 def _explained(errors: str) -> str:
