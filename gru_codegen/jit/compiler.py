@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from ..errors import BuildError
+from . import process
 from .cache import LIBRARY
 from .request import BuildRequest, Platform
 from .toolchain import Toolchain
@@ -33,11 +34,10 @@ def compile_in(folder: Path, request: BuildRequest, target: Platform, toolchain:
     command = toolchain.command(request, target, f"../{LIBRARY}")
     log = folder / _LOG
     with log.open("wb") as output:
-        status = subprocess.run(
+        status = process.run(
             command,
             cwd=sources,
             env=toolchain.environment(),
-            stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
         ).returncode

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BuildError
+from . import process
 from .cann import Cann, find_bisheng, find_cann
 from .request import BuildRequest, Platform, check_platform
 
@@ -85,10 +86,10 @@ def _words_of(variable: str) -> list[str]:
 def _version_of(program: list[str]) -> str:
     command = [*program, "--version"]
     try:
-        result = subprocess.run(
+        result = process.run(
             command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
             # The answer is part of the cache key, so it must not follow the user's language.
@@ -96,7 +97,7 @@ def _version_of(program: list[str]) -> str:
         )
     except OSError as error:
         raise BuildError(f"cannot run {shlex.join(command)}: {error.strerror}") from error
-    lines = (result.stdout.strip() or result.stderr.strip()).splitlines()
+    lines: list[str] = (result.stdout.strip() or result.stderr.strip()).splitlines()
     if result.returncode != 0 or not lines:
         raise BuildError(
             f"the compiler does not work: {shlex.join(command)} ended with status {result.returncode} "

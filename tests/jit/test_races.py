@@ -4,6 +4,7 @@ import errno
 import fcntl
 import multiprocessing
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -97,16 +98,26 @@ def test_threads_share_one_build_and_one_library(compiler):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
-def test_a_child_forked_in_the_middle_of_a_build_gets_the_library(compiler):
+def test_a_child_forked_in_the_middle_of_a_build_gets_the_library(compiler, monkeypatch):
+    """The fork comes while the parent's thread is still starting the compiler, as it can on a loaded machine."""
+
+    def slow_close(descriptor, close=os.close):
+        if threading.current_thread() is not threading.main_thread():
+            forked.wait(0.2)
+        close(descriptor)
+
     def answer():
         return jit.load(request_for(name="forked"), "sim").answer()
 
+    forked = threading.Event()
+    monkeypatch.setattr(os, "close", slow_close)
     compiler.stall()
     with ThreadPoolExecutor(1) as pool:
         in_parent = pool.submit(answer)
         wait_until(lambda: compiler.builds == 1)
         child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(answer()), daemon=True)
         child.start()
+        forked.set()
         compiler.resume()
         child.join(PATIENCE_S)
     assert (in_parent.result(), child.exitcode, compiler.builds) == (42, 42, 1)
