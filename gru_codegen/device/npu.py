@@ -11,6 +11,9 @@ import torch
 from ..chip.socs import SOCS, Soc, family_of, nearest_soc
 from ..errors import LaunchError
 
+_read_by_graphs: list[torch.Tensor] = []
+"""Each replay of a captured copy reads its source again."""
+
 
 def available() -> bool:
     """Whether torch_npu can be imported and sees a device."""
@@ -34,6 +37,15 @@ def guard(device: torch.device) -> AbstractContextManager[None]:
     """Make `device` current: a kernel is launched on the current device, wherever its tensors are."""
     context: AbstractContextManager[None] = _torch_npu().npu.device(device)
     return context
+
+
+def sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """A copy of a CPU tensor that nobody changes. One from memory that is not pinned would wait for the device."""
+    pinned = tensor.pin_memory()
+    with guard(device):
+        if _torch_npu().npu.is_current_stream_capturing():
+            _read_by_graphs.append(pinned)
+    return pinned.to(device, non_blocking=True)
 
 
 def chip_name(device: torch.device) -> str:

@@ -66,6 +66,11 @@ set_tracing_state = _find("the TorchScript exporter of ONNX", "torch._C", "_set_
 
 TorchDispatchMode = _find("precompile()", "torch.utils._python_dispatch", "TorchDispatchMode")
 
+_PACKED_ON_AN_NPU = "the gradient of a sequence that was packed on an NPU"
+running_node = _find(_PACKED_ON_AN_NPU, "torch._C", "_current_autograd_node")
+_packed_shape = _find(_PACKED_ON_AN_NPU, "torch._C", "_functions.PackPaddedSequenceBackward0._saved_input_sym_sizes")
+_packed_order = _find(_PACKED_ON_AN_NPU, "torch._C", "_functions.PackPaddedSequenceBackward0._saved_batch_first")
+
 SWITCH = "enable()"
 destroy_library = _find(SWITCH, "torch.library", "Library._destroy")
 _find(SWITCH, "torch", "ops.aten.gru.input.py_kernels")
@@ -78,6 +83,12 @@ def require(feature: str) -> None:
     for name, needed_by in missing.items():
         if needed_by == feature:
             raise _lacking(name)
+
+
+def packed_input(node: Any) -> tuple[tuple[int, ...], bool]:
+    """The shape of what autograd's node for pack_padded_sequence was given, and its `batch_first`."""
+    require(_PACKED_ON_AN_NPU)
+    return _packed_shape.__get__(node), _packed_order.__get__(node)
 
 
 def has_tangents() -> bool:

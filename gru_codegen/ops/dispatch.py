@@ -15,6 +15,7 @@ from .launch.config_text import config_text
 from .launch.passes import forward_records
 from .operator import library  # noqa: F401 (importing it registers the operators)
 from .operator.schema import call_forward
+from .packing import keeps_padding, without_padding
 
 _16_BIT = (torch.float16, torch.bfloat16)
 
@@ -33,6 +34,11 @@ NO_OPTIONS = Options()
 @untraced
 def run(inputs: Inputs, settings: Settings, names: Names, options: Options = NO_OPTIONS) -> list[Tensor]:
     """y and hn, then the gates if asked for."""
+    if inputs.batch_sizes is not None and keeps_padding(inputs.x, inputs.batch_sizes):
+        given = by_name(inputs)
+        return without_padding(
+            inputs.x, inputs.batch_sizes, lambda x: run(Inputs(**{**given, "x": x}), settings, names, options)
+        )
     inputs, settings = prepared(inputs, settings, names, options)
     return dispatched(inputs, settings, names)
 
@@ -109,15 +115,19 @@ def _autocast(inputs: Inputs, *, fp32_state: bool) -> Inputs:
 
 
 def _dropout_mask(inputs: Inputs, settings: Settings) -> Tensor | None:
-    """Draw 0s and 1s as nn.GRU does on the CPU: time-major, one layer after another, and none at p = 1."""
+    """Draw 0s and 1s. On the CPU that is as nn.GRU does: time-major, one layer after another, and none at p = 1."""
     x, directions = inputs.x, settings.directions
     boundaries = len(inputs.weight_hh) // directions - 1
     if boundaries < 1 or x.dim() < 2 or inputs.weight_hh[0].dim() != 2 or not x.is_floating_point():
         return None  # one layer needs no mask, and the checks will refuse the rest
     tokens = x.shape[0] * (1 if inputs.batch_sizes is not None else x.shape[1])
-    mask = x.new_empty((boundaries, tokens, directions * inputs.weight_hh[0].shape[1]))
+    shape = (boundaries, tokens, directions * inputs.weight_hh[0].shape[1])
     if settings.dropout == 1:
-        return mask.zero_()
+        return x.new_zeros(shape)
+    if x.device.type == "npu":
+        # torch_npu's bernoulli_ cannot be captured in a graph. 16 bits would be too coarse for a small probability.
+        return (x.new_empty(shape, dtype=torch.float32).uniform_() >= settings.dropout).to(x.dtype)
+    mask = x.new_empty(shape)
     for layer in range(boundaries):
         mask[layer].bernoulli_(1 - settings.dropout)
     return mask

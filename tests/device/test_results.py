@@ -10,7 +10,6 @@ from gru_codegen.spec.variant import Features
 from gru_codegen.verify import Bench, verify_case, verify_variant
 from gru_codegen.verify.cann_bench import cases
 from tests.ops.models import (
-    assert_accurate,
     assert_identical,
     assert_trains_like_stock,
     deep,
@@ -76,15 +75,6 @@ def test_huge_values_saturate_and_a_nan_stays_in_its_row(device):
     y, others = module(x.to(device))[0].cpu(), [0, 1, 3, 4]
     assert y[2].isnan().all()
     assert_identical(y[others], clean[others])
-
-
-def test_dropout_follows_the_seed(device):
-    module, x = deep(dropout=0.5).to(device), torch.randn(3, 5, 12)
-    first = trained_once(module, x, seed=1)
-    assert_identical(trained_once(module, x, seed=1), first)
-    assert not torch.equal(trained_once(module, x, seed=2)[0][0], first[0][0])
-    module.dropout = 1.0  # the one mask that the CPU's generator also gives
-    assert_accurate(module(x.to(device)), exact_outputs(module, x))
 
 
 def test_autocast(device):

@@ -108,6 +108,11 @@ def packed_sizes(x: Tensor, batch_sizes: Tensor, names: Names) -> Sizes:
             raise ArgumentError(f"batch_sizes must be positive, got {count} at step {step}")
         if count > before:
             raise ArgumentError(f"batch_sizes must be non-increasing, got {before} then {count} at step {step}")
+    if sum(counts) != x.shape[0] == len(counts) * counts[0] and x.device.type == "npu":
+        raise ArgumentError(
+            f"{names.x} keeps its padding, as torch_npu packs, which a compiled graph or a direct call of the operator "
+            "cannot take. Pass padded input with lengths=, or keep this layer out of torch.compile"
+        )
     if sum(counts) != x.shape[0]:
         raise ArgumentError(f"batch_sizes must sum to the {x.shape[0]} rows of {names.x}, got {sum(counts)}")
     return Sizes(len(counts), counts[0], x.shape[0])

@@ -15,6 +15,7 @@ from ..dispatch import run
 from ..interop.onnx import is_tracing
 from ..launch.call import Inputs, Names, Settings, present
 from ..module import sequence_inputs
+from ..packing import keeps_padding, without_padding
 from . import compiling, tally
 from .reasons import Kind, variant_name, why_passed
 
@@ -49,6 +50,8 @@ class GruOperators:
 
     def _packed(self, stock: Stock, *arguments: Any) -> Any:
         x, batch_sizes, hx, weights, bias, layers, dropout, train, bidirectional = arguments
+        if keeps_padding(x, batch_sizes):  # PyTorch's own kernel, which may get the call, would misread it too
+            return tuple(without_padding(x, batch_sizes, lambda data: self._packed(stock, data, *arguments[1:])))
         kind = Kind(int(x.size(-1)), int(hx.size(-1)), layers, bias, bidirectional, False, train and dropout > 0, True)
         inputs = sequence_inputs(x, hx, weights, bias, batch_sizes=batch_sizes)
         return self._sequence(_PACKED, stock, arguments, kind, inputs, dropout)

@@ -10,6 +10,7 @@ import torch
 from torch import DispatchKey
 
 from ...device import npu, private
+from .. import packing
 from ..interop.dynamo import untraced
 from . import compiling
 from .operators import GruOperators
@@ -18,7 +19,7 @@ Override = Callable[..., Any]
 """Takes a function that runs the kernel that it replaces, and then the operator's arguments."""
 
 OVERRIDES: Mapping[str, Mapping[str, Override]] = {
-    "npu": GruOperators("npu").by_name(),
+    "npu": GruOperators("npu").by_name() | packing.OVERRIDES,
     "cpu": GruOperators("cpu").by_name(),
 }
 # Inference mode skips the first key.

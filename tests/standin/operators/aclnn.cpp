@@ -77,6 +77,8 @@ OPERATOR(MaskedSelect, (Tensor x, Tensor mask, Tensor out), const at::Tensor sel
 OPERATOR(Gather, (Tensor x, int64_t axis, Tensor index, Tensor out), out <<= at::gather(*x, axis, *index))
 OPERATOR(IndexAdd, (Tensor x, int64_t axis, Tensor index, Tensor values, Scalar alpha, Tensor out),
          out <<= at::index_add(*x, axis, *index, *values, *alpha))
+OPERATOR(InplaceIndexCopy, (Tensor x, int64_t axis, Tensor index, Tensor values),
+         (*x).index_copy_(axis, *index, *values))
 OPERATOR(Scatter, (Tensor x, int64_t axis, Tensor index, Tensor values, int64_t reduction, Tensor out),
          TORCH_CHECK(reduction == 0, "the stand-in's scatter does not reduce");
          out <<= at::scatter(*x, axis, *index, *values))

@@ -1,4 +1,4 @@
-// CANN's older way to call an operator. The stand-in has only Identity, with which torch_npu changes a tensor's format.
+// CANN's older way to call an operator. The stand-in has Identity, which changes a format, and the LSTM.
 #include "acl/acl_op_compiler.h"
 #include "descriptors.h"
 
@@ -33,6 +33,36 @@ void Store(const at::Tensor& values, const aclTensorDesc& described, void* data)
     blocks.copy_(padded.reshape(blocks.sizes()));
 }
 
+// DynamicRNN, forward in time: x (T, B, I), weights (I + H, 4 H), bias, a mask (T, B, H), h and c. Gives y, h and c.
+std::vector<at::Tensor> Lstm(const std::vector<at::Tensor>& inputs) {
+    const at::Tensor &x = inputs[0], &weights = inputs[1], &bias = inputs[2];
+    at::Tensor h = inputs[4][0], c = inputs[5][0];
+    std::vector<at::Tensor> ys, hs, cs;
+    for (int64_t step = 0; step < x.size(0); ++step) {
+        const auto gates = at::addmm(bias, at::cat({x[step], h}, 1), weights).chunk(4, 1);
+        const at::Tensor isToken = inputs[3][step] != 0;
+        c = at::where(isToken, gates[1].sigmoid() * c + gates[0].sigmoid() * gates[2].tanh(), c);
+        h = at::where(isToken, gates[3].sigmoid() * c.tanh(), h);
+        ys.push_back(h * isToken);
+        hs.push_back(h);
+        cs.push_back(c);
+    }
+    return {at::stack(ys), at::stack(hs), at::stack(cs)};
+}
+
+struct Operand {
+    aclTensorDesc described;
+    void* data;
+};
+
+std::vector<Operand> Operands(int count, const aclTensorDesc* const described[], const aclDataBuffer* const data[]) {
+    std::vector<Operand> operands;
+    for (int index = 0; index < count; ++index) {
+        operands.push_back({*described[index], const_cast<aclDataBuffer*>(data[index])});
+    }
+    return operands;
+}
+
 }  // namespace
 
 aclTensorDesc* aclCreateTensorDesc(aclDataType dtype, int axes, const int64_t* sizes, aclFormat format) {
@@ -61,14 +91,23 @@ aclError aclDestroyDataBuffer(const aclDataBuffer*) {
     return ACL_SUCCESS;
 }
 
-aclError aclopCompileAndExecute(const char* name, int, const aclTensorDesc* const inputs[],
-                                const aclDataBuffer* const inputData[], int, const aclTensorDesc* const outputs[],
-                                aclDataBuffer* const outputData[], const aclopAttr*, aclopEngineType, aclopCompileType,
-                                const char*, aclrtStream stream) {
-    if (std::string_view(name) != "Identity") {
+aclError aclopCompileAndExecute(const char* name, int inputCount, const aclTensorDesc* const inputs[],
+                                const aclDataBuffer* const inputData[], int outputCount,
+                                const aclTensorDesc* const outputs[], aclDataBuffer* const outputData[],
+                                const aclopAttr*, aclopEngineType, aclopCompileType, const char*, aclrtStream stream) {
+    const bool isLstm = std::string_view(name) == "DynamicRNN";
+    if (!isLstm && std::string_view(name) != "Identity") {
         return standin::Fail(ACL_ERROR_OP_NOT_FOUND, std::string("the stand-in has no operator ") + name);
     }
-    void *from = const_cast<aclDataBuffer*>(inputData[0]), *to = outputData[0];
-    return standin::SubmitOperator(
-        stream, name, [from, to, input = *inputs[0], output = *outputs[0]] { Store(Loaded(input, from), output, to); });
+    const auto from = Operands(inputCount, inputs, inputData), to = Operands(outputCount, outputs, outputData);
+    return standin::SubmitOperator(stream, name, [=] {
+        std::vector<at::Tensor> values;
+        for (const Operand& input : from) {
+            values.push_back(Loaded(input.described, input.data));
+        }
+        values = isLstm ? Lstm(values) : values;
+        for (size_t index = 0; index < values.size(); ++index) {
+            Store(values[index], to[index].described, to[index].data);
+        }
+    });
 }
