@@ -35,7 +35,7 @@ def test_the_c_example_computes_the_function(cli, tmp_path, flags):
 
 
 def test_an_operator_serves_each_function_only_when_it_is_named(tmp_path, monkeypatch, capfd):
-    monkeypatch.setenv("FAKE_ACL_CORES", "20")
+    monkeypatch.setenv("STANDIN_CORES", "20")
     plain = GRUConfig(hidden=12, input=5, direction="bidirectional")
     variants = [variant_of(plain.replace(recurrence=each)) for each in (EVERYTHING, Recurrence(activation="linear"))]
     write_export(cann_operator(variants, batch=3), tmp_path)
