@@ -31,7 +31,6 @@ class Switches(ArithmeticSwitches):
         # Per-token inputs
         self.token_inputs = bool(variant.token_inputs)
         self.lengths = features.lengths
-        self.attention = features.attention
         self.loaded_token_inputs = any(each.axis == "tokens" for each in variant.token_inputs)
         self.token_masks = any(each.masks for each in variant.token_inputs)
 
