@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gru_codegen import GRUConfig
+from gru_codegen import GRUConfig, Recurrence
 from gru_codegen.config import variant_of
 from gru_codegen.emit.render import render
 from gru_codegen.files.folder import write_sources
@@ -35,6 +35,18 @@ SAMPLES = [
             Features(dropout=True, backward=True, lengths=True, reset=True, attention=True),
         ),
         1,
+    ),
+    (
+        variant_of(
+            GRUConfig(
+                hidden=96,
+                recurrence=Recurrence(
+                    reset_after=False, activation="relu", recurrent_activation="hard_sigmoid", clip=8.0
+                ),
+            ),
+            Features(tape=True),
+        ),
+        64,
     ),
 ]
 

@@ -38,7 +38,6 @@ class Switches(ArithmeticSwitches):
         self.two_term_state = variant.terms == 2 and needs.cube_product
         self.two_term_inputs = variant.input_terms == 2
         self.two_terms = self.two_term_state or self.two_term_inputs
-        self.terms = self.two_terms or needs.cube_product
 
         # The team
         self.cube_product = needs.cube_product
