@@ -93,7 +93,8 @@ def template_context(plan: Plan) -> dict[str, Any]:
         "abi_version": ABI_VERSION,
         "statuses": list(Status),
         "tensors": [
-            {"name": name, "extent": "" if group[0].cell is None else "[kSublayers]"} for name, group in groups.items()
+            {"name": name, "extent": "" if group[0].sublayer is None else "[kSublayers]"}
+            for name, group in groups.items()
         ],
         "argument_groups": groups,
         "launch_arguments": _wrapped([*addresses, "Address(workspace)", "tiling"]),
@@ -140,12 +141,12 @@ def _pascal(name: str) -> str:
 
 
 def _parameter(argument: Argument) -> str:
-    return _camel(argument.name) + ("" if argument.cell is None else str(argument.cell))
+    return _camel(argument.name) + ("" if argument.sublayer is None else str(argument.sublayer))
 
 
 def _initialiser(group: Sequence[Argument]) -> str:
     names = ", ".join(map(_parameter, group))
-    return names if group[0].cell is None else f"{{{names}}}"
+    return names if group[0].sublayer is None else f"{{{names}}}"
 
 
 def _shapes(group: Sequence[Argument]) -> str:

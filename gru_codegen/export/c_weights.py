@@ -57,9 +57,9 @@ def c_weights(trained: TrainedGru, variant: Variant) -> CWeights:
     state = {name: rounded(name, tensor, TORCH_DTYPES[config.dtype]) for name, tensor in trained.state.items()}
     offsets, values = {}, bytearray()
     for argument in variant.arguments():
-        if argument.cell is not None:
+        if argument.sublayer is not None:
             offsets[argument.label] = len(values)
-            values += _padded(state[argument.name + suffix(*divmod(argument.cell, config.directions))])
+            values += _padded(state[argument.name + suffix(*divmod(argument.sublayer, config.directions))])
 
     # What a plain GRU lacks is left out, so that its file is the same in every release.
     words = [config.dtype, *(f"{field} {int(getattr(config, field))}" for field in _SIZES)]

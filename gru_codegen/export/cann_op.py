@@ -61,9 +61,9 @@ class _Kernel:
 
     @property
     def fields(self) -> dict[str, list[int | None]]:
-        """The members of its `Tensors`, each with its cells."""
+        """The members of its `Tensors`, each with its sublayers."""
         groups = groupby(self.sources.manifest.arguments, lambda argument: argument.name)
-        return {name: [argument.cell for argument in group] for name, group in groups}
+        return {name: [argument.sublayer for argument in group] for name, group in groups}
 
     def namespace_in(self, file: str) -> str:
         name = self.sources.manifest.name

@@ -51,6 +51,7 @@ class StoredArgument(_Stored):
     shape: tuple[int | str, ...]
     optional: bool = False
     cell: int | None = None
+    """The sublayer."""
 
 
 class StoredManifest(_Stored):
@@ -74,7 +75,10 @@ class StoredManifest(_Stored):
 
 
 def stored(manifest: Manifest) -> StoredManifest:
-    return StoredManifest.model_validate({"format": FORMAT_VERSION, **asdict(manifest)})
+    values = asdict(manifest)
+    for argument in values["arguments"]:
+        argument["cell"] = argument.pop("sublayer")
+    return StoredManifest.model_validate({"format": FORMAT_VERSION, **values})
 
 
 def restored(manifest: StoredManifest) -> Manifest:
@@ -89,7 +93,9 @@ def restored(manifest: StoredManifest) -> Manifest:
         least_cores=manifest.least_cores,
         workspace=WorkspaceSizes(**manifest.workspace.model_dump()),
         buffers=tuple(Region(**dict(buffer)) for buffer in manifest.buffers),
-        arguments=tuple(Argument(**dict(argument)) for argument in manifest.arguments),
+        arguments=tuple(
+            Argument(**each.model_dump(exclude={"cell"}), sublayer=each.cell) for each in manifest.arguments
+        ),
         units=manifest.units,
         files=manifest.files,
         tape_format=manifest.tape_format,

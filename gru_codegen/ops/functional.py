@@ -77,10 +77,10 @@ def gru(
     if bias and not (inputs.bias_ih and inputs.bias_hh):
         missing = "bias_hh" if inputs.bias_ih else "bias_ih"
         raise ValueError(f"bias=True needs bias_ih and bias_hh, got no {missing}; pass both, or bias=False")
-    cells = _count("numLayers", numLayers) * (2 if bidirectional else 1)
-    if len(inputs.weight_ih) != cells:
+    sublayers = _count("numLayers", numLayers) * (2 if bidirectional else 1)
+    if len(inputs.weight_ih) != sublayers:
         raise ValueError(
-            f"weight_ih must have {cells} tensor(s) for numLayers={numLayers} and bidirectional={bidirectional}, "
+            f"weight_ih must have {sublayers} tensor(s) for numLayers={numLayers} and bidirectional={bidirectional}, "
             f"got {len(inputs.weight_ih)}"
         )
     if inputSize is not None and x.dim() > 0 and _count("inputSize", inputSize) != x.shape[-1]:
@@ -139,8 +139,8 @@ def gru_with_gates(
     if not is_training:
         return y, hn, None, None, None, None
     tokens = (x.shape[1], x.shape[0]) if batch_first and batch_sizes is None else tuple(x.shape[:-1])
-    cells = () if isinstance(wi, Tensor) else (hn.shape[0],)
-    r, z, n, n_h = (gate.view(*cells, *tokens, hn.shape[2]) for gate in extras[:4])
+    sublayers = () if isinstance(wi, Tensor) else (hn.shape[0],)
+    r, z, n, n_h = (gate.view(*sublayers, *tokens, hn.shape[2]) for gate in extras[:4])
     return y, hn, r, z, n, n_h
 
 

@@ -76,7 +76,7 @@ def _with_room_for(launch: Launch, options: Options) -> Options:
 
 
 def _rough_calls_per_token(launch: Launch) -> int:
-    """Only the order of magnitude: a few calls for each cell, and one for each tile of its weights."""
+    """Only the order of magnitude: a few calls for each sublayer, and one for each tile of its weights."""
     weights = [each for each in launch.kernel.manifest.arguments if each.name in ("weight_ih", "weight_hh")]
     return sum(8 + prod(each.shape_at(launch.sizes)) // 2**14 for each in weights)
 

@@ -1,1 +1,1 @@
-"""A variant as plain frozen data: the cell, its sizes, its features and a kernel's arguments."""
+"""A variant as plain frozen data: the gates, its sizes, its features and a kernel's arguments."""

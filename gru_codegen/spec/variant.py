@@ -58,12 +58,12 @@ class Argument:
     dtype: str
     shape: tuple[int | str, ...]
     optional: bool = False
-    cell: int | None = None
+    sublayer: int | None = None
     """For weights and their gradients: layer x directions + direction."""
 
     @property
     def label(self) -> str:
-        return self.name if self.cell is None else f"{self.name}[{self.cell}]"
+        return self.name if self.sublayer is None else f"{self.name}[{self.sublayer}]"
 
     def shape_at(self, sizes: Sizes) -> tuple[int, ...]:
         return tuple(getattr(sizes, size) if isinstance(size, str) else size for size in self.shape)
@@ -192,13 +192,13 @@ class Variant:
     def arguments(self) -> tuple[Argument, ...]:
         """The tensors of the C entry point, in order: the inputs, then the outputs."""
         config, features, dtype = self.config, self.features, self.config.dtype
-        cells = config.layers * config.directions
+        sublayers = config.layers * config.directions
         x_shape, y_shape = ("tokens", config.input), ("tokens", self.output_width)
-        state_shape = (cells, "batch", config.hidden)
+        state_shape = (sublayers, "batch", config.hidden)
         between_layers = (config.layers - 1, *y_shape)
 
         def saved(role: Role) -> list[Argument]:
-            tape = Argument("tape", role, dtype, (cells, "tokens", len(TAPE_PLANES), config.hidden))
+            tape = Argument("tape", role, dtype, (sublayers, "tokens", len(TAPE_PLANES), config.hidden))
             return [tape, Argument("layer_inputs", role, dtype, between_layers)][: min(config.layers, 2)]
 
         found = [Argument("x", "input", dtype, x_shape)]
@@ -223,7 +223,7 @@ class Variant:
         found.append(Argument("y", "output", dtype, y_shape))
         found.append(Argument("hn", "output", self.state_dtype, state_shape))
         if features.gates:
-            gate_shape = (cells, "tokens", config.hidden)
+            gate_shape = (sublayers, "tokens", config.hidden)
             found += [Argument(f"gate_{name}", "output", dtype, gate_shape) for name in GATE_OUTPUTS]
         return (*found, *(saved("output") if features.tape else ()))
 
@@ -243,7 +243,7 @@ class Variant:
         if bias:
             shapes["bias_ih"] = shapes["bias_hh"] = [(rows,)] * len(widths)
         return [
-            Argument(prefix + name, role, config.dtype, shape, cell=cell)
-            for name, per_cell in shapes.items()
-            for cell, shape in enumerate(per_cell)
+            Argument(prefix + name, role, config.dtype, shape, sublayer=sublayer)
+            for name, per_sublayer in shapes.items()
+            for sublayer, shape in enumerate(per_sublayer)
         ]

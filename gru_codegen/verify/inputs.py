@@ -70,7 +70,7 @@ def make_sample(variant: Variant, steps: int, batch: int, seed: int = 0, ranges:
     parameters = {
         each.label: uniform(ranges.weight if each.name.startswith("weight") else ranges.bias, *each.shape_at(sizes))
         for each in Variant(config).arguments()
-        if each.cell is not None
+        if each.sublayer is not None
     }
     state, y = (config.layers * config.directions, batch, config.hidden), (steps, batch, variant.output_width)
     boundaries = config.layers - 1 if variant.features.dropout else 0

@@ -1,4 +1,4 @@
-"""What a kernel should produce, one layer at a time: from PyTorch's own GRU, or from a loop over its cell."""
+"""What a kernel should produce, one layer at a time: from PyTorch's own GRU, or from a loop over single steps."""
 
 import torch
 from torch import Tensor, nn
@@ -24,14 +24,14 @@ def reference(sample: Sample, dtype: torch.dtype = torch.float64, tape_format: i
     x, states, steps, layer_inputs = leaves["x"], [], [], []
     for layer in range(config.layers):
         outputs = []
-        for cell, reverse in enumerate(ways, layer * len(ways)):
-            weights = {name: leaves[f"{name}[{cell}]"] for name in _PARAMETERS[: 4 if config.bias else 2]}
+        for sublayer, reverse in enumerate(ways, layer * len(ways)):
+            weights = {name: leaves[f"{name}[{sublayer}]"] for name in _PARAMETERS[: 4 if config.bias else 2]}
             if sample.variant.token_inputs or config.recurrence.given() or sample.own_step:
                 steering = {**sample.token_inputs, **leaves, "running": sample.running}
-                y, hn, previous = _loop_cell(x, leaves["h0"][cell], weights, sample, steering, reverse=reverse)
+                y, hn, previous = _loop_sublayer(x, leaves["h0"][sublayer], weights, sample, steering, reverse=reverse)
             else:
-                y, hn = _run_cell(x, leaves["h0"][cell], weights, sample.lengths, reverse=reverse)
-                previous = _previous_states(y, leaves["h0"][cell], sample.lengths, reverse=reverse)
+                y, hn = _run_sublayer(x, leaves["h0"][sublayer], weights, sample.lengths, reverse=reverse)
+                previous = _previous_states(y, leaves["h0"][sublayer], sample.lengths, reverse=reverse)
             outputs.append(y)
             states.append(hn)
             steps.append(step_values(x, previous, weights, config.recurrence))
@@ -62,7 +62,7 @@ def stepped_from(sample: Sample, y: Tensor) -> Tensor:
     return torch.gru_cell(sample.x.double().flatten(0, 1), previous.flatten(0, 1), *weights).view_as(y)
 
 
-def _run_cell(
+def _run_sublayer(
     x: Tensor, h0: Tensor, weights: dict[str, Tensor], lengths: Tensor, *, reverse: bool
 ) -> tuple[Tensor, Tensor]:
     """nn.GRU runs in reverse only as the second half of a bidirectional layer."""
@@ -80,7 +80,7 @@ def _previous_states(y: Tensor, h0: Tensor, lengths: Tensor, *, reverse: bool) -
     return torch.where(is_first.unsqueeze(2), h0, y.roll(-1 if reverse else 1, dims=0))
 
 
-def _loop_cell(
+def _loop_sublayer(
     x: Tensor,
     h: Tensor,
     weights: dict[str, Tensor],

@@ -21,18 +21,18 @@ static void* buffer(uint64_t bytes, AscendSimRole role) {
     do {                                                                                              \
         const Name##Info* info = name##_get_info();                                                   \
         const Name##Problem problem = {.steps = 1, .batch = 1, .tokens = 1, .cores = 24};             \
-        const int cells = info->layers * info->directions, width = info->directions * info->hidden;   \
+        const int sublayers = info->layers * info->directions, width = info->directions * info->hidden;   \
         const int column = 3 * info->hidden * info->element_bytes;                                    \
         Name##Tensors tensors = {.x = buffer(info->input * info->element_bytes, ASCEND_SIM_INPUT)};   \
         uint64_t size = 0;                                                                            \
-        for (int cell = 0; cell < cells; ++cell) {                                                    \
-            tensors.weight_ih[cell] =                                                                 \
-                buffer(column * (cell < info->directions ? info->input : width), ASCEND_SIM_INPUT);   \
-            tensors.weight_hh[cell] = buffer(column * info->hidden, ASCEND_SIM_INPUT);                \
-            tensors.bias_ih[cell] = tensors.bias_hh[cell] = buffer(column, ASCEND_SIM_INPUT);         \
+        for (int sublayer = 0; sublayer < sublayers; ++sublayer) {                                                    \
+            tensors.weight_ih[sublayer] =                                                                 \
+                buffer(column * (sublayer < info->directions ? info->input : width), ASCEND_SIM_INPUT);   \
+            tensors.weight_hh[sublayer] = buffer(column * info->hidden, ASCEND_SIM_INPUT);                \
+            tensors.bias_ih[sublayer] = tensors.bias_hh[sublayer] = buffer(column, ASCEND_SIM_INPUT);         \
         }                                                                                             \
         tensors.y = buffer(width * info->element_bytes, ASCEND_SIM_OUTPUT);                           \
-        tensors.hn = buffer(cells * info->hidden * info->state_bytes, ASCEND_SIM_OUTPUT);             \
+        tensors.hn = buffer(sublayers * info->hidden * info->state_bytes, ASCEND_SIM_OUTPUT);             \
         if (name##_get_workspace_size(&problem, &size) ||                                             \
             name##_launch(&problem, &tensors, buffer(size, ASCEND_SIM_WORKSPACE), size, session) ||   \
             ascend_sim_finish(session)) {                                                             \

@@ -15,13 +15,13 @@ def loop(stock, x, h0, lengths=None, reset=None, attention=None):
         x = nn.functional.dropout(x, stock.dropout, stock.training) if layer else x
         y = x.new_zeros(steps, batch, directions, stock.hidden_size)
         for direction in range(directions):
-            cell = layer * directions + direction
+            sublayer = layer * directions + direction
             for row in range(batch):
-                h, length = h0[cell, row], steps if lengths is None else int(lengths[row])
+                h, length = h0[sublayer, row], steps if lengths is None else int(lengths[row])
                 for step in reversed(range(length)) if direction else range(length):
                     if reset is not None and reset[step, row]:
                         h = torch.zeros_like(h)
-                    change = torch.gru_cell(x[step, row][None], h[None], *stock.all_weights[cell])[0] - h
+                    change = torch.gru_cell(x[step, row][None], h[None], *stock.all_weights[sublayer])[0] - h
                     y[step, row, direction] = h = h + (change if attention is None else attention[step, row] * change)
                 states.append(h)
         x = y.flatten(2)

@@ -45,8 +45,8 @@ def lists_of(module):
 
 
 def state_for(module, batch):
-    cells, dtype = module.num_layers * (1 + module.bidirectional), module.weight_hh_l0.dtype
-    return torch.rand(cells, batch, module.hidden_size, dtype=getattr(module, "state_dtype", None) or dtype) * 2 - 1
+    sublayers, dtype = module.num_layers * (1 + module.bidirectional), module.weight_hh_l0.dtype
+    return torch.rand(sublayers, batch, module.hidden_size, dtype=getattr(module, "state_dtype", None) or dtype) * 2 - 1
 
 
 def packed(lengths, features, dtype=torch.float32, *, enforce_sorted=False):

@@ -26,8 +26,8 @@ from tests.ops.models import (
 )
 
 
-def cell_by_hand(x, h0, weights, lengths, *, reverse=False):
-    """y, hn, r, z, n and n_h of one cell in fp64, one row and one step at a time. x is (T, B, I)."""
+def sublayer_by_hand(x, h0, weights, lengths, *, reverse=False):
+    """y, hn, r, z, n and n_h of one sublayer in fp64, one row and one step at a time. x is (T, B, I)."""
     wi, wh, bi, bh = (weight.detach().double() for weight in weights)
     planes, hn = torch.zeros(5, *x.shape[:2], h0.shape[1], dtype=torch.float64), h0.double()
     for row, length in enumerate(lengths):
@@ -48,7 +48,7 @@ def test_gates_are_time_major_and_at_the_index_of_their_input(dtype, direction, 
     module, x = plain(dtype=dtype).requires_grad_(False), torch.randn(5, 3, INPUT, dtype=dtype)
     h0, given = state_for(module, 3), x.transpose(0, 1) if batch_first else x
     outputs = gru_with_gates(given, *module.parameters(), None, h0, direction=direction, batch_first=batch_first)
-    exact = cell_by_hand(x, h0[0], module.parameters(), [5] * 3, reverse=direction == "REDIRECTIONAL")
+    exact = sublayer_by_hand(x, h0[0], module.parameters(), [5] * 3, reverse=direction == "REDIRECTIONAL")
     exact[0] = exact[0].transpose(0, 1) if batch_first else exact[0]
     assert_accurate(outputs, exact, dtype)
     assert {(each.dtype, each.is_contiguous()) for each in outputs} == {(dtype, True)}
@@ -59,12 +59,16 @@ def test_packed_gates_of_every_layer_and_direction():
     x, h0 = packed(lengths, DEEP, enforce_sorted=True), state_for(module, 4)
     outputs = gru_with_gates(x.data, *lists_of(module), x.batch_sizes, h0, direction="BIDIRECTIONAL")
 
-    layer_input, cells = pad_packed_sequence(x)[0], []
+    layer_input, sublayers = pad_packed_sequence(x)[0], []
     for layer in (0, 2):
-        for cell in (layer, layer + 1):
-            cells.append(cell_by_hand(layer_input, h0[cell], module.all_weights[cell], lengths, reverse=cell % 2))
-        layer_input = torch.cat([cells[-2][0], cells[-1][0]], dim=2)
-    gates = [torch.stack([pack_padded_sequence(cell[i], lengths).data for cell in cells]) for i in range(2, 6)]
+        for sublayer in (layer, layer + 1):
+            sublayers.append(
+                sublayer_by_hand(layer_input, h0[sublayer], module.all_weights[sublayer], lengths, reverse=sublayer % 2)
+            )
+        layer_input = torch.cat([sublayers[-2][0], sublayers[-1][0]], dim=2)
+    gates = [
+        torch.stack([pack_padded_sequence(sublayer[i], lengths).data for sublayer in sublayers]) for i in range(2, 6)
+    ]
     assert_accurate(outputs, [*exact_outputs(module, x, h0), *gates])
 
 
@@ -109,5 +113,5 @@ def test_each_packed_row_runs_in_reverse_from_its_own_end(lengths):
         x.data, *module.parameters(), x.batch_sizes, direction="REDIRECTIONAL", is_training=False, batch_first=True
     )
     h0 = torch.zeros(len(lengths), HIDDEN)
-    y, hn = cell_by_hand(pad_packed_sequence(x)[0], h0, module.parameters(), lengths, reverse=True)[:2]
+    y, hn = sublayer_by_hand(pad_packed_sequence(x)[0], h0, module.parameters(), lengths, reverse=True)[:2]
     assert_accurate(outputs[:2], (pack_padded_sequence(y, lengths), hn))

@@ -75,10 +75,10 @@ def _layers(inputs: Inputs, settings: Settings, node: Any) -> list[Tensor]:
     attributes |= recurrence_attributes(recurrence_in(settings.config), settings.directions)
     states = []
     for first in range(0, len(inputs.weight_ih), settings.directions):
-        cells = slice(first, first + settings.directions)
-        w, r = (_reordered(each[cells], hidden) for each in (inputs.weight_ih, inputs.weight_hh))
-        biases = [_reordered(each[cells], hidden) for each in (inputs.bias_ih, inputs.bias_hh) if each]
-        h0 = None if inputs.h0 is None else inputs.h0[cells]
+        sublayers = slice(first, first + settings.directions)
+        w, r = (_reordered(each[sublayers], hidden) for each in (inputs.weight_ih, inputs.weight_hh))
+        biases = [_reordered(each[sublayers], hidden) for each in (inputs.bias_ih, inputs.bias_hh) if each]
+        h0 = None if inputs.h0 is None else inputs.h0[sublayers]
         y, state = node(attributes, x, w, r, torch.cat(biases, 1) if biases else None, lengths, h0)
         x = torch.cat(y.unbind(1), 2) if settings.directions == 2 else y[:, 0]
         states.append(state)

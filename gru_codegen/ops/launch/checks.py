@@ -37,8 +37,8 @@ def check_call(inputs: Inputs, settings: Settings, names: Names) -> tuple[Varian
     for argument in variant.arguments():
         if argument.role == "input" and argument.name not in ("x", "batch_sizes"):
             label, given = getattr(names, argument.name, argument.name), getattr(inputs, argument.name)
-            if argument.cell is not None:
-                label, given = f"{label}[{argument.cell}]", given[argument.cell]
+            if argument.sublayer is not None:
+                label, given = f"{label}[{argument.sublayer}]", given[argument.sublayer]
             if given is not None:
                 _check_tensor(label, given, tensor_type(argument, variant, sizes), x, names)
     return variant, sizes
@@ -163,14 +163,14 @@ def _token_features(inputs: Inputs, settings: Settings) -> dict[str, bool]:
 def _config_of(inputs: Inputs, settings: Settings, names: Names) -> PlainConfig:
     if settings.direction not in _DIRECTIONS:
         raise ArgumentError(f"direction must be one of {', '.join(_DIRECTIONS)}, got {settings.direction!r}")
-    directions, cells = settings.directions, len(inputs.weight_ih)
-    if cells == 0 or cells % directions:
-        raise ArgumentError(f"{names.weight_ih} must have {directions} tensor(s) for each layer, got {cells}")
+    directions, sublayers = settings.directions, len(inputs.weight_ih)
+    if sublayers == 0 or sublayers % directions:
+        raise ArgumentError(f"{names.weight_ih} must have {directions} tensor(s) for each layer, got {sublayers}")
     bias = bool(inputs.bias_ih or inputs.bias_hh)
     for name in ("weight_hh", "bias_ih", "bias_hh")[: 3 if bias else 1]:
-        if (count := len(getattr(inputs, name))) != cells:
+        if (count := len(getattr(inputs, name))) != sublayers:
             label = getattr(names, name)
-            raise ArgumentError(f"{label} must have {cells} tensor(s), like {names.weight_ih}, got {count}")
+            raise ArgumentError(f"{label} must have {sublayers} tensor(s), like {names.weight_ih}, got {count}")
     shape = tuple(inputs.weight_hh[0].shape)
     if len(shape) != 2 or shape[0] != GATE_COUNT * shape[1]:
         raise ArgumentError(f"{names.weight_hh}[0] must have the shape (3 * hidden, hidden), got {shape}")
@@ -185,7 +185,7 @@ def _config_of(inputs: Inputs, settings: Settings, names: Names) -> PlainConfig:
         "input": int(inputs.x.shape[-1]),
         "dtype": DTYPE_NAMES[inputs.x.dtype],
         "direction": settings.direction,
-        "layers": cells // directions,
+        "layers": sublayers // directions,
         "bias": bias,
         "batch_first": settings.batch_first and inputs.batch_sizes is None,
     }

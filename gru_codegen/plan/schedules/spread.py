@@ -94,7 +94,7 @@ def _buffers_of(team: Team, layout: _Layout) -> Iterator[Buffer]:
     if team.rows * team.width > 255 * GRANULE_FLOATS:
         raise TilingError(f"{team.rows} rows of {team.width} units are more than one instruction can sum")
     if variant.features.backward:
-        yield planes(team, "product", "fp32", team.load_slots, GATE_COUNT, "dr, dz and dn_h times their W_hh")
+        yield planes(team, "product", "fp32", team.load_slots, GATE_COUNT, "each gate's gradient times its W_hh")
         raw = round_up(variant.config.hidden, GRANULE_FLOATS) * team.width * (4 + variant.element_bytes) // 4
     else:
         raw = matrix_rows * layout.row_pitch * (variant.element_bytes < 4) // 2

@@ -17,14 +17,14 @@ inline Values Random(int64_t count, double limit, Format format = kElement) {
     return Decode(Encode(values, format), format);
 }
 
-// All but the cells.
+// All but the sublayers.
 inline Inputs RandomInputs(int64_t steps, int64_t batch) {
     Inputs inputs;
     for (int64_t step = 0; step < steps; ++step) {
         inputs.batchSizes.push_back(kPacked ? batch - step * batch / steps : batch);
     }
     inputs.x = Random(std::accumulate(inputs.batchSizes.begin(), inputs.batchSizes.end(), int64_t{0}) * kInput, 1);
-    inputs.h0 = Random(kCells * batch * kHidden, 1, kState);
+    inputs.h0 = Random(kSublayers * batch * kHidden, 1, kState);
     inputs.MakePlain();
     for (int64_t row = 0; kLengths && row < batch; ++row) {
         inputs.lengths[row] = (row + 1) * (steps / 2 + 1) % (steps + 1);  // in no order, and some may be 0
@@ -36,13 +36,13 @@ inline Inputs RandomInputs(int64_t steps, int64_t batch) {
     return inputs;
 }
 
-inline Cells RandomCells() {
-    Cells cells;
+inline Sublayers RandomSublayers() {
+    Sublayers sublayers;
     const double limit = 1 / std::sqrt(kHidden), biasLimit = kBias ? limit : 0;
-    for (int64_t cell = 0; cell < kCells; ++cell) {
-        const int64_t width = InputWidth(cell);
-        cells[cell] = {Random(3 * kHidden * width, 1 / std::sqrt(width)), Random(3 * kHidden * kHidden, limit),
+    for (int64_t sublayer = 0; sublayer < kSublayers; ++sublayer) {
+        const int64_t width = InputWidth(sublayer);
+        sublayers[sublayer] = {Random(3 * kHidden * width, 1 / std::sqrt(width)), Random(3 * kHidden * kHidden, limit),
                        Random(3 * kHidden, biasLimit), Random(3 * kHidden, biasLimit)};
     }
-    return cells;
+    return sublayers;
 }

@@ -13,20 +13,20 @@
 #include "recurrence.h"
 #include "sizes.h"
 
-struct Cell {
+struct Sublayer {
     Values weightIh, weightHh, biasIh, biasHh;  // rows in the order r, z, n
 };
 
-using Cells = std::array<Cell, kCells>;
+using Sublayers = std::array<Sublayer, kSublayers>;
 
-constexpr int64_t InputWidth(int64_t cell) {
-    return cell < kDirections ? kInput : kDirections * kHidden;
+constexpr int64_t InputWidth(int64_t sublayer) {
+    return sublayer < kDirections ? kInput : kDirections * kHidden;
 }
 
 struct Inputs {
     std::vector<int64_t> batchSizes;  // rows at each step; they fall only in packed input
     Values x, h0;
-    Cells cells;
+    Sublayers sublayers;
     std::vector<int64_t> lengths;  // by row
     Bytes reset;  // by token, like x
     Values attention;  // by token, like x
@@ -41,7 +41,7 @@ struct Inputs {
 
 struct Outputs {
     Values y, hn;
-    std::array<Values, 4> gates;  // r, z, n and n_h, each [cells][tokens][hidden] and time-major
+    std::array<Values, 4> gates;  // r, z, n and n_h, each [sublayers][tokens][hidden] and time-major
 };
 
 inline Values Affine(const Values& weight, const Values& bias, const double* vector) {
@@ -56,14 +56,15 @@ inline Values Affine(const Values& weight, const Values& bias, const double* vec
 }
 
 // Advances one row's state, and leaves its gates at `gateOffset`.
-inline void Step(const Cell& cell, const double* x, double attention, double* h, Outputs& outputs, int64_t gateOffset) {
-    const Values fromX = Affine(cell.weightIh, cell.biasIh, x);
-    const Values fromH = Affine(cell.weightHh, cell.biasHh, h);
+inline void Step(const Sublayer& sublayer, const double* x, double attention, double* h, Outputs& outputs,
+                 int64_t gateOffset) {
+    const Values fromX = Affine(sublayer.weightIh, sublayer.biasIh, x);
+    const Values fromH = Affine(sublayer.weightHh, sublayer.biasHh, h);
     Values resetState(kHidden);
     for (int64_t unit = 0; unit < kHidden; ++unit) {
         resetState[unit] = Gate(fromX[unit] + fromH[unit]) * h[unit];
     }
-    const Values forN = kResetAfter ? fromH : Affine(cell.weightHh, cell.biasHh, resetState.data());
+    const Values forN = kResetAfter ? fromH : Affine(sublayer.weightHh, sublayer.biasHh, resetState.data());
     for (int64_t unit = 0; unit < kHidden; ++unit) {
         const double r = Gate(fromX[unit] + fromH[unit]);
         const double z = Gate(fromX[kHidden + unit] + fromH[kHidden + unit]);
@@ -80,7 +81,7 @@ inline void Step(const Cell& cell, const double* x, double attention, double* h,
 inline Outputs Reference(const Inputs& inputs) {
     const int64_t steps = inputs.batchSizes.size(), batch = inputs.batchSizes[0], tokens = inputs.x.size() / kInput;
     Outputs outputs{inputs.x, inputs.h0, {}};
-    outputs.gates.fill(Values(kCells * tokens * kHidden));
+    outputs.gates.fill(Values(kSublayers * tokens * kHidden));
     std::vector<int64_t> firstToken{0};
     for (const int64_t rows : inputs.batchSizes) {
         firstToken.push_back(firstToken.back() + rows);
@@ -90,7 +91,7 @@ inline Outputs Reference(const Inputs& inputs) {
         const Values below = std::exchange(outputs.y, Values(tokens * kDirections * kHidden));
         const int64_t width = below.size() / tokens;
         for (int64_t direction = 0; direction < kDirections; ++direction) {
-            const int64_t cell = layer * kDirections + direction;
+            const int64_t sublayer = layer * kDirections + direction;
             for (int64_t done = 0; done < steps; ++done) {
                 const int64_t step = direction == 1 || kFirstCellReversed ? steps - 1 - done : done;
                 for (int64_t row = 0; row < inputs.batchSizes[step]; ++row) {
@@ -99,12 +100,12 @@ inline Outputs Reference(const Inputs& inputs) {
                     }
                     const int64_t timeMajor = firstToken[step] + row;
                     const int64_t token = kBatchFirst ? row * steps + step : timeMajor;
-                    double* h = &outputs.hn[(cell * batch + row) * kHidden];
+                    double* h = &outputs.hn[(sublayer * batch + row) * kHidden];
                     if (inputs.reset[token]) {
                         std::fill_n(h, kHidden, 0.0);
                     }
-                    Step(inputs.cells[cell], &below[token * width], inputs.attention[token], h, outputs,
-                         (cell * tokens + timeMajor) * kHidden);
+                    Step(inputs.sublayers[sublayer], &below[token * width], inputs.attention[token], h, outputs,
+                         (sublayer * tokens + timeMajor) * kHidden);
                     std::memcpy(&outputs.y[(token * kDirections + direction) * kHidden], h, kHidden * sizeof(double));
                 }
             }

@@ -117,9 +117,9 @@ public:
         if (size != shapes.size()) {
             return Fail(name + " must hold " + to_string(shapes.size()) + " tensors, got " + to_string(size));
         }
-        for (size_t cell = 0; cell < size; ++cell) {
-            Tensor(name + "[" + to_string(cell) + "]", context_.GetDynamicInputShape(list, cell),
-                   context_.GetDynamicInputDesc(list, cell), shapes[cell], dtype);
+        for (size_t sublayer = 0; sublayer < size; ++sublayer) {
+            Tensor(name + "[" + to_string(sublayer) + "]", context_.GetDynamicInputShape(list, sublayer),
+                   context_.GetDynamicInputDesc(list, sublayer), shapes[sublayer], dtype);
         }
     }
 
@@ -152,16 +152,16 @@ private:
 Problem CheckTensors(const gert::TilingContext& context, const Call& call) {
     const Model& model = call.model;
     const int64_t directions = Directions(model.direction), rows = kGates * model.hidden;
-    const int64_t cells = model.layers * directions, width = directions * model.hidden;
+    const int64_t sublayers = model.layers * directions, width = directions * model.hidden;
     std::vector<Dims> inputWeights(directions, Dims{rows, model.input});
-    inputWeights.resize(cells, Dims{rows, width});
-    const std::vector<Dims> biases(model.bias ? cells : 0, Dims{rows});
-    const Dims state{cells, call.batch, model.hidden};
+    inputWeights.resize(sublayers, Dims{rows, width});
+    const std::vector<Dims> biases(model.bias ? sublayers : 0, Dims{rows});
+    const Dims state{sublayers, call.batch, model.hidden};
     Dims y = DimsOf(context.GetInputShape(kX));
     y.back() = width;
 
     TensorCheck check(context);
-    check.List("weight_hh", kWeightHh, std::vector<Dims>(cells, Dims{rows, model.hidden}), model.dtype);
+    check.List("weight_hh", kWeightHh, std::vector<Dims>(sublayers, Dims{rows, model.hidden}), model.dtype);
     check.List("weight_ih", kWeightIh, inputWeights, model.dtype);
     check.List("bias_ih", kBiasIh, biases, model.dtype);
     check.List("bias_hh", kBiasHh, biases, model.dtype);
