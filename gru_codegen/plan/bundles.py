@@ -4,18 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
+from math import ceil
 from typing import NamedTuple
 
-from ..chip.socs import SOCS
+from ..chip.arch import ARCH
 from ..recurrence import Arithmetic
 from ..spec.gates import GATE_COUNT, TAPE_PLANES
-from .cube import spare_sums
-from .grids import Grid, Matmul, Room, best_grid
+from .copy_cost import cycle_ns
+from .cube import spare_sums, stage_elements
+from .grids import Grid, Product, Room, best_grid
 from .layout import FRACTAL, GRANULE_FLOATS, Area, Buffer, CubeTiling, round_up
 from .team import Team
 
 STRIP_FLOATS = 1536
 """What a vector core copies or rounds at a time."""
+STRIP_BYTES_PER_NS = 35
+"""With two strips in flight."""
+_NEVER = 1 << 62
 _MOST_STEPS = 128
 # The flags of a bundle take three steps. In a wavefront, the layer below must also be done before a slot returns.
 _LEAST_STEPS = 5
@@ -43,6 +48,8 @@ class Layer(NamedTuple):
     input_ns: float
     weights_ns: float
     """For a full bundle."""
+    tokens_worth_copy: int
+    """For each team: from so many on, it pays to copy W_ih."""
     copy_elements: int
     sum_floats: int
 
@@ -76,6 +83,29 @@ class Bundles:
         """The first, and what stands for all above it."""
         return [self._layer(width) for width in self.team.variant.input_widths[:2]]
 
+    @property
+    def turns_per_step(self) -> int:
+        """In which a cube core has time for slabs: one before each recurrent product."""
+        return self.team.halves * len(self.team.arithmetic.phases) if self.team.needs.cube_product else 1
+
+    def closing_ns(self, layer: Layer) -> float:
+        """For the vector cores to copy a full bundle's x and h in, and its dx out."""
+        moved = self.room.element_bytes * layer.copy_elements + 4 * self.tokens * layer.input_grid.columns
+        return moved / (ARCH.vector_cores * self.team.slices * STRIP_BYTES_PER_NS)
+
+    @property
+    def percent_for_closing(self) -> int:
+        """Of a bundle's slabs, as many as fit in that time."""
+        return min(round(100 * self.closing_ns(layer) / (layer.input_ns + layer.weights_ns)) for layer in self.layers)
+
+    @property
+    def layers_with_dx(self) -> list[Layer]:
+        return self.layers[:1] if self.team.wavefront else self.layers
+
+    @property
+    def copies_input_weights(self) -> bool:
+        return any(layer.tokens_worth_copy < _NEVER for layer in self.layers_with_dx)
+
     def sum_buffer(self, *, is_alone: bool) -> Buffer:
         floats = self.room.sums // FRACTAL**2 * FRACTAL**2
         return Buffer(
@@ -87,13 +117,16 @@ class Bundles:
         config, parts = variant.config, len(Arithmetic(variant).gradient_parts)
         gradients = tokens * parts * self.team.span
         copies = max(layer.copy_elements for layer in self.layers)
-        with_dx = self.layers[:1] if self.team.wavefront else self.layers
-        dx = max(layer.input_grid.block_floats for layer in with_dx)
+        dx = max(layer.input_grid.block_floats for layer in self.layers_with_dx)
         dw = max(layer.sum_floats for layer in self.layers)
         yield Area("GateGradients", "team", config.dtype, self.slots, gradients, "a bundle's gate gradients")
-        yield Area("BundleOperands", "team", config.dtype, self.slots, copies, "a bundle's x and h")
+        yield Area("BundleOperands", "team", config.dtype, self.slots * self.room.copies, copies, "a bundle's x and h")
         yield Area("InputSums", "block", "fp32", 1, dx, "a block's tiles of a bundle's dx")
         yield Area("WeightSums", "team", "fp32", config.directions, dw, "a team's share of dW and db")
+        if self.copies_input_weights:
+            columns = max(round_up(layer.input_grid.columns, FRACTAL) for layer in self.layers_with_dx)
+            elements = GATE_COUNT * config.hidden * columns
+            yield Area("InputWeights", "team", config.dtype, config.directions, elements, "W_ih, tile by tile")
         if config.layers > self.team.layers_abreast:
             yield Area("HandedDown", "token", "fp32", 1, variant.output_width, "the gradient of a lower layer's output")
         if config.directions > 1:
@@ -109,20 +142,28 @@ class Bundles:
 
     def _layer(self, width: int) -> Layer:
         span = self.team.span
-        input_ns, input_grid = best_grid(Matmul(self.tokens, width, GATE_COUNT * span, width), self.room)
+        input_ns, input_grid, worth_copy = self._input_product(width)
         products: list[WeightProduct] = []
         weights_ns, copied, summed = 0.0, 0, 0
         # dW_ih's lies last, since only its size depends on the layer.
         for product in reversed(list(self._products(width, input_grid))):
             ones = any(product.input_biases + product.recurrent_biases) * FRACTAL
-            matmul = Matmul(len(product.parts) * span, round_up(product.width, FRACTAL) + ones, self.tokens)
-            ns, grid = best_grid(matmul, self.room)
+            sizes = Product(len(product.parts) * span, round_up(product.width, FRACTAL) + ones, self.tokens)
+            ns, grid = best_grid(sizes, self.room)
             products.insert(0, product._replace(grid=grid, copy_offset=copied, sums_offset=summed))
-            columns = round_up(grid.columns, grid.n)
-            copied += self.tokens * columns * (product.source != "gradient_part")
-            summed += grid.rows * columns
+            copied += self.tokens * grid.columns * (product.source != "gradient_part")
+            summed += grid.rows * grid.columns
             weights_ns += ns
-        return Layer(input_grid, tuple(products), input_ns, weights_ns, copied, summed)
+        return Layer(input_grid, tuple(products), input_ns, weights_ns, worth_copy, copied, summed)
+
+    def _input_product(self, width: int) -> tuple[float, Grid, int]:
+        """The time and the grid of dx, and the tokens from which W_ih is copied."""
+        sizes = Product(self.tokens, width, GATE_COUNT * self.team.span, is_dx=True)
+        (with_copy, grid), direct = (best_grid(sizes._replace(reads_weights=each), self.room) for each in (False, True))
+        if direct[0] < 1.1 * with_copy:
+            return *direct, _NEVER
+        copying = sizes.depth * width * self.room.element_bytes / (ARCH.vector_cores * self.team.slices)
+        return with_copy, grid, ceil(copying / STRIP_BYTES_PER_NS / (direct[0] - with_copy) * self.tokens)
 
     def _products(self, width: int, unplanned: Grid) -> Iterator[WeightProduct]:
         """A gate whose two biases meet the same part gets both gradients from dW_ih's product."""
@@ -143,16 +184,27 @@ class Bundles:
 
 def bundles_of(team: Team, cube: CubeTiling) -> Bundles:
     chunk = team.chunk_steps(cube.projection.m, team.rows) if cube.projection else 1
-    return _bundles(team, chunk, cube.bundle_stage, spare_sums(team, cube))
+    return _bundles(team, chunk, (*stage_elements(team, cube), cube.stages), spare_sums(team, cube))
+
+
+def _usual_tokens(team: Team) -> int:
+    return 512 if team.slices < 3 else 1024 if team.slices < 12 else 2048
 
 
 @lru_cache(maxsize=1024)
-def _bundles(team: Team, chunk_steps: int, stage: int, sums: int) -> Bundles:
+def _bundles(team: Team, chunk_steps: int, stages: tuple[int, int, int], sums: int) -> Bundles:
     """Each bundle adds all of dW to the workspace, which hurts most where the cube cores have least time to spare."""
-    usual = 512 if team.slices < 3 else 1024 if team.slices < 12 else 2048
+    usual = _usual_tokens(team)
     least = round_up(_LEAST_STEPS, chunk_steps) * team.job_rows
     tokens = round_up(max(min(usual, _MOST_STEPS * team.job_rows), least), FRACTAL)
     variant = team.variant
-    chip = team.slices, team.width, variant.element_bytes, 1000 / SOCS[variant.config.soc].clock_mhz
-    choices = (Bundles(team, tokens, Room(stage, sums // slots, slots, *chip)) for slots in (2, 1))
+    chip = (
+        team.slices,
+        team.width,
+        variant.element_bytes,
+        cycle_ns(team),
+        variant.config.cores,
+        1 if team.slices < 12 else 2,
+    )
+    choices = (Bundles(team, tokens, Room(*stages, sums // slots, slots, *chip)) for slots in (2, 1))
     return min(choices, key=lambda each: sum(layer.input_ns + layer.weights_ns for layer in each.layers))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..chip.arch import ARCH
 from ..recurrence import Work
 from ..spec.gates import GATE_COUNT
-from .bundles import bundles_of
+from .bundle_cost import bundles_ns
 from .copy_cost import COST, Copy, cycle_ns, remembered
 from .layout import FRACTAL, LANES, CubeTiling, divide_up, round_up
 from .matmul import projection_of
@@ -22,9 +22,6 @@ STAGE_CYCLES = (COST["add_fixed_cycles"] + COST["exp_fixed_cycles"]) / 2 + 4
 # From a Fixpipe's end until its result is in UB, and from a job's last step until y and hn are in GM.
 _TO_VECTORS_NS = COST["fixpipe_visible_ns"] + COST["cross_core_hop_ns"] + COST["gm_to_ub_latency_ns"]
 _LAST_STORES_NS = 3 * COST["ub_to_gm_latency_ns"]
-# What it takes to fill an idle pipeline, and the rate at which a vector core moves strips with two in flight.
-_RESTART_NS = 300
-_STRIP_BYTES_PER_NS = 35
 
 
 class Pace(NamedTuple):
@@ -65,27 +62,6 @@ def shared_line_ns(team: Team, split: RowSplit) -> float:
         cores, piece = across * split.teams * team.shares // team.turns, piece * (split.rows if across == 1 else 1)
     turns = min(cores, ARCH.gm_line // piece)
     return (turns - 1) * COST["line_write_turn_cycles"] * cycle_ns(team) + COST["ub_to_gm_latency_ns"]
-
-
-def _bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
-    """What dx and dW add to a round. A bundle's matmuls hide in the steps of the next, as far as the cube is idle."""
-    bundles, rows, element = bundles_of(team, cube), team.shares * split.rows, team.variant.element_bytes
-    length = min(bundles.tokens // rows, bundles.most_steps, steps * split.rounds)
-    cores, times = ARCH.vector_cores * team.slices, []
-    for layer in bundles.layers:
-        adding = 8 * layer.sum_floats / team.slices / COST["fixpipe_bytes_per_ns"]
-        work = adding + max(layer.input_ns + layer.weights_ns - adding, 0) * length * rows / bundles.tokens
-        busy = pace.cube_busy + _RESTART_NS * team.needs.cube_product + work / length
-        moved = length * rows * (element * layer.copy_elements / bundles.tokens + 4 * layer.input_grid.columns)
-        copying = _RESTART_NS + moved / cores / _STRIP_BYTES_PER_NS
-        totals = (
-            4 * layer.sum_floats * max(split.teams / COST["hbm_vector_bytes_per_ns"], 1 / cores / _STRIP_BYTES_PER_NS)
-        )
-        hidden_steps = steps - length / split.rounds
-        times.append(
-            hidden_steps * max(busy - pace.step, 0) + steps / length * copying + (work + totals) / split.rounds
-        )
-    return max(times) if team.wavefront else times[0] + (team.variant.config.layers - 1) * times[-1]
 
 
 def _beside_product_ns(team: Team, cube: CubeTiling, pace: Pace, projection: Effort, steps: int) -> float:
@@ -167,7 +143,7 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
         lag = 2 * team.chunk_steps(cube.projection.m, split.rows) + (1 if team.needs.cube_product else 3)
         total += steps * steady + above * (min(lag, steps + 1) * steady + upper.first_chunk - _TO_VECTORS_NS)
     if variant.features.backward:
-        total += _bundles_ns(team, cube, split, pace._replace(step=steady), steps)
+        total += bundles_ns(team, cube, split, steps, steady, pace.cube_busy)
     return float(total)
 
 

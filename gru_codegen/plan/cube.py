@@ -1,6 +1,6 @@
 """The ways to cut up a cube core's matmuls during the recurrence, and the buffers that each way needs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import islice
 from math import inf
@@ -15,8 +15,8 @@ _MAX_CHUNK_ROWS = 512
 _STAGES = (4, 3, 2)
 # With fewer rows, a step waits for its chain and not for the cube.
 _LEAST_PIPELINED_ROWS = 64
-# Of each operand of a slab of dx or dW. The small ones are for an L1 that W_hh nearly fills.
-_BUNDLE_STAGE_BYTES = (48 * KIB, 40 * KIB, 32 * KIB, 24 * KIB, 16 * KIB, 8 * KIB, 2 * KIB)
+# Of the right operand of a slab of dx or dW. The small ones are for an L1 that W_hh nearly fills.
+_BUNDLE_STAGE_BYTES = tuple(size * KIB for size in (64, 48, 42, 32, 24, 16, 8, 2))
 _MOST_HELD_BYTES = ARCH.capacity["L1"] // 2
 
 
@@ -165,22 +165,20 @@ def _with_bundles(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
         fitting = [way for way in ways if way]
         whole = [way for way in fitting if not way.product or product_of(team, way.product).keeps_all]
         yield from whole[:1]
-        if fitting and not (whole and whole[0].bundle_stage >= sizes[3]):
-            yield next(way for way in fitting if way.bundle_stage <= sizes[3])
+        if fitting and not (whole and whole[0].bundle_stage >= sizes[4]):
+            yield next(way for way in fitting if way.bundle_stage <= sizes[4])
 
 
 def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
     """L1 keeps as much as fits of W_hh, and then of W_ih. None if it cannot hold what it must."""
     matmuls = matmuls_of(team, cube)
     room = ARCH.capacity["L1"] // team.variant.element_bytes
-    room -= cube.stages * _stage_elements(
-        cube, (each.tile.m * each.tile.depth for each in matmuls if not each.tile.panels)
-    )
+    room -= cube.stages * _left_stage(cube)
     room -= sum(each.tile.panels * each.tile.m * each.depth for each in matmuls)
     for whole in range(len(matmuls), team.needs.keeps_weights - 1, -1):
         streamed = matmuls[whole:]
         left = room - sum(each.columns * each.depth for each in matmuls[:whole])
-        left -= cube.stages * _stage_elements(cube, (each.tile.n * each.tile.depth for each in streamed))
+        left -= cube.stages * _right_stage(cube, streamed)
         if left >= 0:
             kept = [each.depth for each in matmuls[:whole]]
             for each in streamed:
@@ -191,14 +189,25 @@ def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
     return None
 
 
-def _stage_elements(cube: CubeTiling, slabs: Iterable[int]) -> int:
-    return max(FRACTAL**2, cube.bundle_stage, *slabs)
+def _left_stage(cube: CubeTiling) -> int:
+    return max(FRACTAL**2, cube.bundle_stage * 3 // 4, *(tile.m * tile.depth for tile in cube.tiles if not tile.panels))
+
+
+def _right_stage(cube: CubeTiling, streamed: list[Matmul]) -> int:
+    return max(FRACTAL**2, cube.bundle_stage, *(each.tile.n * each.tile.depth for each in streamed))
+
+
+def stage_elements(team: Team, cube: CubeTiling) -> tuple[int, int]:
+    """Of the left and the right operand that pass through one of L1's stages."""
+    return _left_stage(cube), _right_stage(cube, [each for each in matmuls_of(team, cube) if not each.keeps_all])
 
 
 def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     """How the projection and the product may take turns."""
     if not cube.product or team.variant.features.backward:
         yield cube
+        if cube.product and not team.wavefront:
+            yield cube._replace(pipelined=True)
         return
     if cube.product.kept:
         defers = team.step_barrier and team.halves > 1
@@ -209,8 +218,7 @@ def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
 
 def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
     tiles, matmuls, dtype = cube.tiles, matmuls_of(team, cube), team.variant.config.dtype
-    left = _stage_elements(cube, (tile.m * tile.depth for tile in tiles if not tile.panels))
-    right = _stage_elements(cube, (each.tile.n * each.tile.depth for each in matmuls if not each.keeps_all))
+    left, right = stage_elements(team, cube)
     yield Buffer("l1A", "L1", dtype, cube.stages, left, "left operands on their way to L0A")
     yield Buffer("l1B", "L1", dtype, cube.stages, right, "right operands on their way to L0B")
     for matmul in matmuls:
@@ -220,7 +228,7 @@ def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
             yield Buffer(matmul.left_buffer, "L1", dtype, tile.panels, tile.m * matmul.depth, purpose)
         if tile.kept:
             yield Buffer(matmul.weights_buffer, "L1", dtype, 1, matmul.columns * tile.kept, "kept from job to job")
-    leaf = min(cube.bundle_stage, L0_SLOT_BYTES // team.variant.element_bytes)
+    leaf = min(max(left, right), L0_SLOT_BYTES // team.variant.element_bytes) if cube.bundle_stage else 0
     yield Buffer("l0A", "L0A", dtype, L0_SLOTS, max([leaf, *(tile.m * tile.k for tile in tiles)]), "a left leaf")
     yield Buffer("l0B", "L0B", dtype, L0_SLOTS, max([leaf, *(tile.n * tile.k for tile in tiles)]), "a right leaf")
     yield from _sum_buffers(team, cube)

@@ -1,18 +1,16 @@
 """How a team's blocks share out the tiles of one of the matmuls that make dx and dW."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ..chip.arch import ARCH
-from ..chip.timing import constant_values
-from .layout import FRACTAL, L0_SLOT_BYTES, divide_up, round_up
+from .copy_cost import COST, Copy
+from .layout import FRACTAL, L0_SLOT_BYTES, divide_up, even_pieces, round_up
 
-_COST = constant_values()
-_WIDEST_TILE = 256
-_DEEPEST_SLAB = 256
-# What a cube core's scalar unit spends on a slab, on each copy for it, and on each leaf.
-_SLAB_CYCLES, _COPY_CYCLES, _LEAF_CYCLES = 150, 45, 160
+_LONGEST_SIDE = 256
+# What a cube core's scalar unit spends on a slab, on each copy for it, on each leaf, and on each move to L0.
+_SLAB_CYCLES, _COPY_CYCLES, _LEAF_CYCLES, _MOVE_CYCLES = 190, 45, 30, 17
 
 
 class Grid(NamedTuple):
@@ -37,8 +35,10 @@ class Grid(NamedTuple):
 class Room(NamedTuple):
     """What the matmuls may have of a cube core, and what else is the same for all of them."""
 
-    stage: int
+    left: int
+    right: int
     """Elements of each operand of a slab."""
+    stages: int
     sums: int
     """Floats of a tile."""
     sum_slots: int
@@ -47,36 +47,44 @@ class Room(NamedTuple):
     """Columns of the gate gradients that lie together."""
     element_bytes: int
     cycle_ns: float
+    cores: int
+    """That share L2."""
+    copies: int
+    """Of the right operands of dW."""
 
 
-class Matmul(NamedTuple):
+class Product(NamedTuple):
     rows: int
     columns: int
     depth: int
-    weight_pitch: int = 0
-    """Of dx, whose right operand is W_ih as the user has it. 0 for dW, whose sums are added to earlier ones."""
+    is_dx: bool = False
+    """Its depth is the gate gradients' columns. Otherwise it is dW, whose depth is tokens."""
+    reads_weights: bool = False
+    """Its right operand is W_ih as the user has it, and not a copy that lies tile by tile."""
 
 
 @lru_cache(maxsize=4096)
-def best_grid(matmul: Matmul, room: Room) -> tuple[float, Grid]:
+def best_grid(product: Product, room: Room) -> tuple[float, Grid]:
     """With the time in ns that its slowest block takes."""
-    return min((grid_ns(matmul, room, grid), grid) for grid in _grids(matmul, room))
+    return min((_grid_ns(product, room, grid), grid) for grid in _grids(product, room))
 
 
-def _grids(matmul: Matmul, room: Room) -> Iterator[Grid]:
+def _grids(product: Product, room: Room) -> Iterator[Grid]:
     leaf_elements = L0_SLOT_BYTES // room.element_bytes
-    longest = min(room.stage, leaf_elements) // FRACTAL
-    widest = min(_WIDEST_TILE, longest, room.sums // FRACTAL)
+    widest = min(_LONGEST_SIDE, room.right // FRACTAL, room.sums // FRACTAL)
+    piece = round_up(room.piece, FRACTAL)
     for down in {room.blocks // across for across in range(1, room.blocks + 1)}:
         across = room.blocks // down
-        widths = {_even(matmul.columns, across, most, FRACTAL) for most in (widest, widest * 3 // 4, widest // 2)}
-        for n in widths | ({widest // FRACTAL * FRACTAL} if matmul.weight_pitch > widest else set()):
-            tallest = min(room.sums // n, longest, _WIDEST_TILE)
-            whole_pieces = room.piece if room.piece <= tallest and not matmul.weight_pitch else FRACTAL
-            for m in {_even(matmul.rows, down, tallest, unit) for unit in (FRACTAL, whole_pieces)}:
-                deepest = min(room.stage // max(m, n), _DEEPEST_SLAB, round_up(matmul.depth, FRACTAL))
-                leaf = min(leaf_elements // max(m, n), deepest) // FRACTAL * FRACTAL
-                yield Grid(matmul.rows, matmul.columns, m, n, down, across, deepest // leaf * leaf, leaf)
+        widths = {_even(product.columns, across, widest * share // 8, FRACTAL) for share in (8, 6, 5, 4)}
+        line = ARCH.gm_line // room.element_bytes
+        for n in widths | ({line} if product.reads_weights and line <= min(widest, product.columns) else set()):
+            tallest = min(_LONGEST_SIDE, room.left // FRACTAL, room.sums // n)
+            m = _even(product.rows, down, tallest, FRACTAL if product.is_dx or piece > tallest else piece)
+            depth = min(room.left // m, room.right // n, _LONGEST_SIDE, round_up(product.depth, FRACTAL))
+            depth -= depth % (piece if product.is_dx and piece <= depth else FRACTAL)
+            leaf = min(leaf_elements // max(m, n), depth) // FRACTAL * FRACTAL
+            for slab in {depth, depth // leaf * leaf}:
+                yield Grid(product.rows, product.columns, m, n, down, across, slab, even_pieces(slab, leaf))
 
 
 def _even(total: int, blocks: int, most: int, unit: int) -> int:
@@ -85,38 +93,58 @@ def _even(total: int, blocks: int, most: int, unit: int) -> int:
     return round_up(divide_up(total, tiles), unit)
 
 
-def _first_share(total: int, size: int, blocks: int) -> tuple[int, int]:
-    """The tiles of the block that has most, and their extent."""
+def _first_share(total: int, size: int, blocks: int) -> tuple[int, float]:
+    """The tiles of the block that has most, and their mean extent."""
     tiles = divide_up(divide_up(total, size), blocks)
-    return tiles, (tiles - 1) * size + min(size, total - (tiles - 1) * size * blocks)
+    return tiles, ((tiles - 1) * size + min(size, total - (tiles - 1) * size * blocks)) / tiles
 
 
-def _load_ns(size: float, lines: float, readers: int) -> float:
-    """Cores that read one address take turns. `lines` are those that are read in part."""
-    own = max(size / _COST["nd2nz_bytes_per_ns"], lines * ARCH.gm_line / _COST["l2_cube_bytes_per_ns"] * 24)
-    return max(own, size * (readers + 1) / 2 / _COST["same_address_bytes_per_ns"])
+@cache
+def _row_ns(row_bytes: int, pitch: int, readers: int, cycle_ns: float, cores: int) -> float:
+    """For one of many rows. The k-th core to read an address gets a k-th of its rate."""
+    whole, partial = (lines / 64 for lines in Copy("nd2nz", 64, row_bytes, pitch).lines)
+    moving = whole / COST["nd2nz_bytes_per_ns"] + partial * cycle_ns / COST["line_read_bytes_per_cycle"]
+    least = ARCH.gm_line * max(moving, (whole + partial) * cores / COST["l2_cube_bytes_per_ns"])
+    return sum(max(least, row_bytes * (k + 1) / COST["same_address_bytes_per_ns"]) for k in range(readers)) / readers
 
 
-def grid_ns(matmul: Matmul, room: Room, grid: Grid) -> float:
-    row_tiles, rows = _first_share(matmul.rows, grid.m, grid.down)
-    column_tiles, columns = _first_share(matmul.columns, grid.n, grid.across)
-    m, n, element = rows / row_tiles, columns / column_tiles, room.element_bytes
-    readers_of_left = min(grid.across, divide_up(matmul.columns, grid.n))
-    readers_of_right = min(grid.down, divide_up(matmul.rows, grid.m))
+def _slab_load_ns(product: Product, room: Room, grid: Grid) -> tuple[float, int]:
+    """And the number of copies."""
+    element, chip = room.element_bytes, (room.cycle_ns, room.cores)
+    tokens, columns = (grid.m, grid.slab_depth) if product.is_dx else (grid.slab_depth, grid.m)
+    # A slab that starts or ends inside a piece takes short rows of it.
+    whole = columns // room.piece if columns % room.piece == 0 else max(columns // room.piece - 1, 0)
+    cut = 0 if columns % room.piece == 0 else 1 if room.piece % columns == 0 else 2
+    readers, piece_bytes = min(grid.across, divide_up(product.columns, grid.n)), room.piece * element
+    left = whole * _row_ns(piece_bytes, piece_bytes, readers, *chip)
+    if cut:
+        left += cut * _row_ns((columns - whole * room.piece) // cut * element, piece_bytes, readers, *chip)
+    row_bytes, readers = (
+        (min(grid.n, product.columns) if product.reads_weights else grid.n) * element,
+        min(grid.down, divide_up(product.rows, grid.m)),
+    )
+    readers = readers if product.is_dx else divide_up(readers, room.copies)
+    right = _row_ns(row_bytes, product.columns * element if product.reads_weights else row_bytes, readers, *chip)
+    return tokens * left + grid.slab_depth * right, whole + cut + 1
 
-    # For each unit of depth. A piece that a slab takes only a part of still costs all of its lines.
-    along = grid.slab_depth if matmul.weight_pitch else m
-    pieces = divide_up(round(along), room.piece) + bool(along % room.piece)
-    left = m * element * (1 + bool(along % room.piece) * min(room.piece, ARCH.gm_line // element) / along)
-    right_lines = n * element / ARCH.gm_line
-    if matmul.weight_pitch and matmul.columns > grid.n:
-        aligned = matmul.weight_pitch * element % ARCH.gm_line == 0 and grid.n * element % ARCH.gm_line == 0
-        right_lines += not aligned
-    load = _load_ns(left, left / ARCH.gm_line, readers_of_left) + _load_ns(n * element, right_lines, readers_of_right)
-    multiply = m * n / FRACTAL**3 * _COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
-    to_l0 = element * (m / _COST["l1_to_l0a_bytes_per_cycle"] + n / _COST["l1_to_l0b_bytes_per_cycle"])
-    scalar = (_SLAB_CYCLES + (pieces + 1) * _COPY_CYCLES) / grid.slab_depth + _LEAF_CYCLES / grid.leaf_depth
-    pipes = load, multiply * room.cycle_ns, to_l0 * room.cycle_ns, scalar * room.cycle_ns
-    summing = matmul.depth * (max(pipes) + 0.05 * sum(pipes))  # they never overlap wholly
-    store = 4 * m * n / _COST["fixpipe_bytes_per_ns"] * (1 if matmul.weight_pitch else 2)
+
+def _grid_ns(product: Product, room: Room, grid: Grid) -> float:
+    row_tiles, m = _first_share(product.rows, grid.m, grid.down)
+    column_tiles, n = _first_share(round_up(product.columns, FRACTAL), grid.n, grid.across)
+    element, depth, leaves = room.element_bytes, grid.slab_depth, divide_up(grid.slab_depth, grid.leaf_depth)
+    load, copies = _slab_load_ns(product, room, grid)
+    load *= (m + n) / (grid.m + grid.n)
+    multiply = depth * m * n / FRACTAL**3 * COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
+    to_l0 = depth * element * (m / COST["l1_to_l0a_bytes_per_cycle"] + n / COST["l1_to_l0b_bytes_per_cycle"])
+    if element == 4:  # a call for each band of rows, and for each 16 columns
+        copies, moves = copies * depth // FRACTAL, (m + n) / FRACTAL
+    else:
+        moves = (min(m, grid.leaf_depth) + min(n, grid.leaf_depth)) / FRACTAL
+        moves = moves if product.is_dx else min(n, grid.leaf_depth) / FRACTAL + (m / FRACTAL if leaves > 1 else 1)
+    scalar = _SLAB_CYCLES + copies * _COPY_CYCLES + leaves * (_LEAF_CYCLES + moves * _MOVE_CYCLES)
+    on_chip = [cycles * room.cycle_ns for cycles in (multiply, to_l0, scalar)]
+    trip = (load + COST["nd2nz_latency_ns"] + max(on_chip)) / room.stages
+    slab = max(load, trip, *on_chip) + 0.05 * (load + sum(on_chip))  # they never overlap wholly
+    summing = slab * product.depth / depth
+    store = 4 * m * n / COST["fixpipe_bytes_per_ns"] * (1 if product.is_dx else 2)
     return row_tiles * column_tiles * (max(summing, store) if room.sum_slots > 1 else summing + store)

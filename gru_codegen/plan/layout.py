@@ -116,7 +116,7 @@ class CubeTiling(NamedTuple):
     pipelined: bool = False
     """The slabs of both matmuls follow each other with no pause, which delays each product a little."""
     bundle_stage: int = 0
-    """Elements that a slab of dx or dW may have of each operand."""
+    """Elements that a slab of dx or dW may have of its right operand. The left has three quarters of that."""
 
     @property
     def tiles(self) -> list[Tile]:

@@ -1,6 +1,7 @@
 """Every condition that a template may test, as `has.NAME`. A template combines none of them."""
 
 from ..recurrence.switches import ArithmeticSwitches
+from .bundles import bundles_of
 from .layout import LANES, CubeTiling
 from .team import Team
 
@@ -67,7 +68,8 @@ class Switches(ArithmeticSwitches):
         self.kept_weights = any(tile.kept for tile in cube.tiles)
         self.held_operands = any(tile.panels for tile in cube.tiles)
         self.state_from_memory = needs.cube_product and not backward
-        self.clocked_steps = needs.cube_product and team.step_barrier and (team.wavefront or backward)
+        self.clocked_steps = needs.cube_product and team.step_barrier and team.wavefront
+        self.skipped_barrier = self.state_from_memory and team.step_barrier and not team.wavefront
         self.pipelined_product = cube.pipelined
         self.slab_during_barrier = cube.pipelined and team.step_barrier
         self.piece_after_each_half = team.halves > 1 and not team.wavefront
@@ -95,6 +97,8 @@ class Switches(ArithmeticSwitches):
 
         # The backward pass's bundles
         self.bundles = backward
+        self.early_arrival = backward and cube.pipelined
+        self.copied_input_weights = backward and bundles_of(team, cube).copies_input_weights
         self.bundle_sums = self.weight_matmuls
         self.added_results = self.partial_sums or backward
         self.sliced_units = team.slices > 1

@@ -1,0 +1,41 @@
+"""An estimate of what dx and dW add to a backward kernel's recurrence."""
+
+from ..chip.arch import ARCH
+from .bundles import STRIP_BYTES_PER_NS, Layer, bundles_of
+from .copy_cost import COST
+from .layout import CubeTiling
+from .team import RowSplit, Team
+
+# To fill an idle pipeline of a cube core, and for a vector core's strips to start and to end.
+_RESTART_NS = 300
+_CLOSING_NS = 700
+
+
+def bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, steps: int, step: float, cube_busy: float) -> float:
+    """For a round. A bundle's matmuls hide in the steps of the next, as far as those leave the cube cores idle."""
+    bundles, rows = bundles_of(team, cube), team.shares * split.rows
+    length = min(bundles.tokens // rows, bundles.most_steps, steps * split.rounds)
+    filled = length * rows / bundles.tokens
+
+    def layer_ns(layer: Layer) -> float:
+        adding = 8 * layer.sum_floats / team.slices / COST["fixpipe_bytes_per_ns"]
+        work = adding + max(layer.input_ns + layer.weights_ns - adding, 0) * filled
+        closing = _CLOSING_NS + bundles.closing_ns(layer) * filled
+        share = max(work - closing, 0) / length
+        if not team.needs.cube_product:
+            loaded = cube_busy + share
+        elif cube.pipelined:  # what follows a block's arrival is on the serial chain
+            turns = bundles.turns_per_step
+            exposed = turns * max(COST["barrier_ns"] * team.step_barrier + _RESTART_NS - share / turns / 2, 0)
+            loaded = max(cube_busy + exposed + 1.05 * share, step + (_RESTART_NS + share / 2) / team.halves)
+        else:  # nothing overlaps a long store, and the slowest block sets the pace of each step
+            loaded = cube_busy + _RESTART_NS * bundles.turns_per_step + 1.15 * share + adding / length / 2
+        cores = ARCH.vector_cores * team.slices
+        totals = (
+            4 * layer.sum_floats * max(split.teams / COST["hbm_vector_bytes_per_ns"], 1 / cores / STRIP_BYTES_PER_NS)
+        )
+        beside_steps = steps - length / split.rounds
+        return beside_steps * max(loaded - step, 0) + steps / length * closing + (work + totals) / split.rounds
+
+    times = list(map(layer_ns, bundles.layers))
+    return max(times) if team.wavefront else times[0] + (team.variant.config.layers - 1) * times[-1]
