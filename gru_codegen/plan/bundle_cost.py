@@ -1,26 +1,27 @@
 """An estimate of what dx and dW add to a backward kernel's recurrence."""
 
 from ..chip.arch import ARCH
-from .bundles import STRIP_BYTES_PER_NS, Layer, bundles_of
+from .bundles import CLOSING_NS, STRIP_BYTES_PER_NS, Layer, bundles_of
 from .copy_cost import COST
 from .layout import CubeTiling
 from .team import RowSplit, Team
 
-# To fill an idle pipeline of a cube core, and for a vector core's strips to start and to end.
+# To fill an idle pipeline of a cube core.
 _RESTART_NS = 300
-_CLOSING_NS = 700
+# For a vector core to load and add one more term of a strip.
+_TERM_NS = 110
 
 
 def bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, steps: int, step: float, cube_busy: float) -> float:
     """For a round. A bundle's matmuls hide in the steps of the next, as far as those leave the cube cores idle."""
     bundles, rows = bundles_of(team, cube), team.shares * split.rows
-    length = min(bundles.tokens // rows, bundles.most_steps, steps * split.rounds)
+    length = min(bundles.steps(rows, steps * split.rounds), steps * split.rounds)
     filled = length * rows / bundles.tokens
 
     def layer_ns(layer: Layer) -> float:
-        adding = 8 * layer.sum_floats / team.slices / COST["fixpipe_bytes_per_ns"]
-        work = adding + max(layer.input_ns + layer.weights_ns - adding, 0) * filled
-        closing = _CLOSING_NS + bundles.closing_ns(layer) * filled
+        adding = bundles.adding_ns(layer)
+        work = adding + bundles.token_ns(layer) * length * rows
+        closing = CLOSING_NS + bundles.closing_ns(layer) * filled
         share = max(work - closing, 0) / length
         if not team.needs.cube_product:
             loaded = cube_busy + share
@@ -29,11 +30,12 @@ def bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, steps: int, step: 
             exposed = turns * max(COST["barrier_ns"] * team.step_barrier + _RESTART_NS - share / turns / 2, 0)
             loaded = max(cube_busy + exposed + 1.05 * share, step + (_RESTART_NS + share / 2) / team.halves)
         else:  # nothing overlaps a long store, and the slowest block sets the pace of each step
-            loaded = cube_busy + _RESTART_NS * bundles.turns_per_step + 1.15 * share + adding / length / 2
+            loaded = cube_busy + _RESTART_NS * bundles.turns_per_step + 1.15 * share
         cores = ARCH.vector_cores * team.slices
         totals = (
             4 * layer.sum_floats * max(split.teams / COST["hbm_vector_bytes_per_ns"], 1 / cores / STRIP_BYTES_PER_NS)
         )
+        totals += split.teams * _TERM_NS * len(layer.products)
         beside_steps = steps - length / split.rounds
         return beside_steps * max(loaded - step, 0) + steps / length * closing + (work + totals) / split.rounds
 

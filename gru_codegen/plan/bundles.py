@@ -10,16 +10,16 @@ from typing import NamedTuple
 from ..chip.arch import ARCH
 from ..recurrence import Arithmetic
 from ..spec.gates import GATE_COUNT, TAPE_PLANES
-from .copy_cost import cycle_ns
+from .copy_cost import COST, cycle_ns
 from .cube import spare_sums, stage_elements
 from .grids import Grid, Product, Room, best_grid
 from .layout import FRACTAL, GRANULE_FLOATS, Area, Buffer, CubeTiling, round_up
 from .team import Team
 
-STRIP_FLOATS = 1536
-"""What a vector core copies or rounds at a time."""
 STRIP_BYTES_PER_NS = 35
 """With two strips in flight."""
+CLOSING_NS = 1000
+"""For a vector core's strips to start and to end, however small a bundle is."""
 _NEVER = 1 << 62
 _MOST_STEPS = 128
 # The flags of a bundle take three steps. In a wavefront, the layer below must also be done before a slot returns.
@@ -43,6 +43,8 @@ class WeightProduct(NamedTuple):
 
 class Layer(NamedTuple):
     input_grid: Grid
+    short_grid: Grid
+    """Of dx too, for a team that has few tokens."""
     products: tuple[WeightProduct, ...]
     """That of dW_ih comes first. The others are the same in every layer."""
     input_ns: float
@@ -58,10 +60,11 @@ class Layer(NamedTuple):
 class Bundles:
     team: Team
     tokens: int
+    least_steps: int
     room: Room
     slots = 3
+    few_tokens = 96
     most_steps = _MOST_STEPS
-    strip_floats = STRIP_FLOATS
 
     @property
     def vector_lag(self) -> int:
@@ -93,6 +96,28 @@ class Bundles:
         moved = self.room.element_bytes * layer.copy_elements + 4 * self.tokens * layer.input_grid.columns
         return moved / (ARCH.vector_cores * self.team.slices * STRIP_BYTES_PER_NS)
 
+    def adding_ns(self, layer: Layer) -> float:
+        """For a cube core to add a bundle's dW to the workspace."""
+        return 2 * 4 * layer.sum_floats / self.team.slices / COST["fixpipe_bytes_per_ns"]
+
+    def token_ns(self, layer: Layer) -> float:
+        """The rest of its work, for each token."""
+        whole = layer.input_ns + layer.weights_ns
+        return max(whole - self.adding_ns(layer), whole / 4) / self.tokens
+
+    @cached_property
+    def cost_in_tokens(self) -> int:
+        """Of one more bundle. A cube core that is on the serial chain has less time to spare for adding it."""
+        layer, exposed = self.layers[0], 2 if self.team.needs.cube_product else 0.25
+        return ceil((CLOSING_NS + exposed * self.adding_ns(layer)) / self.token_ns(layer))
+
+    def steps(self, rows: int, steps: int) -> int:
+        """Of a bundle, in a launch whose jobs have so many rows, and so many steps in all."""
+        length = min(self.tokens // rows, self.most_steps)
+        while length // 2 >= self.least_steps and length**2 * rows >= 2 * steps * self.cost_in_tokens:
+            length //= 2
+        return length
+
     @property
     def percent_for_closing(self) -> int:
         """Of a bundle's slabs, as many as fit in that time."""
@@ -117,7 +142,7 @@ class Bundles:
         config, parts = variant.config, len(Arithmetic(variant).gradient_parts)
         gradients = tokens * parts * self.team.span
         copies = max(layer.copy_elements for layer in self.layers)
-        dx = max(layer.input_grid.block_floats for layer in self.layers_with_dx)
+        dx = max(grid.block_floats for layer in self.layers_with_dx for grid in (layer.input_grid, layer.short_grid))
         dw = max(layer.sum_floats for layer in self.layers)
         yield Area("GateGradients", "team", config.dtype, self.slots, gradients, "a bundle's gate gradients")
         yield Area("BundleOperands", "team", config.dtype, self.slots * self.room.copies, copies, "a bundle's x and h")
@@ -143,6 +168,8 @@ class Bundles:
     def _layer(self, width: int) -> Layer:
         span = self.team.span
         input_ns, input_grid, worth_copy = self._input_product(width)
+        short = Product(self.few_tokens // 2, width, GATE_COUNT * span, is_dx=True, reads_weights=True)
+        short_grid = best_grid(short, self.room)[1]._replace(rows=self.tokens)
         products: list[WeightProduct] = []
         weights_ns, copied, summed = 0.0, 0, 0
         # dW_ih's lies last, since only its size depends on the layer.
@@ -154,7 +181,7 @@ class Bundles:
             copied += self.tokens * grid.columns * (product.source != "gradient_part")
             summed += grid.rows * grid.columns
             weights_ns += ns
-        return Layer(input_grid, tuple(products), input_ns, weights_ns, worth_copy, copied, summed)
+        return Layer(input_grid, short_grid, tuple(products), input_ns, weights_ns, worth_copy, copied, summed)
 
     def _input_product(self, width: int) -> tuple[float, Grid, int]:
         """The time and the grid of dx, and the tokens from which W_ih is copied."""
@@ -163,7 +190,8 @@ class Bundles:
         if direct[0] < 1.1 * with_copy:
             return *direct, _NEVER
         copying = sizes.depth * width * self.room.element_bytes / (ARCH.vector_cores * self.team.slices)
-        return with_copy, grid, ceil(copying / STRIP_BYTES_PER_NS / (direct[0] - with_copy) * self.tokens)
+        worth_copy = ceil(copying / STRIP_BYTES_PER_NS / (direct[0] - with_copy) * self.tokens)
+        return with_copy, grid, max(worth_copy, self.few_tokens)
 
     def _products(self, width: int, unplanned: Grid) -> Iterator[WeightProduct]:
         """A gate whose two biases meet the same part gets both gradients from dW_ih's product."""
@@ -195,8 +223,8 @@ def _usual_tokens(team: Team) -> int:
 def _bundles(team: Team, chunk_steps: int, stages: tuple[int, int, int], sums: int) -> Bundles:
     """Each bundle adds all of dW to the workspace, which hurts most where the cube cores have least time to spare."""
     usual = _usual_tokens(team)
-    least = round_up(_LEAST_STEPS, chunk_steps) * team.job_rows
-    tokens = round_up(max(min(usual, _MOST_STEPS * team.job_rows), least), FRACTAL)
+    least = round_up(_LEAST_STEPS, chunk_steps)
+    tokens = round_up(max(min(usual, _MOST_STEPS * team.job_rows), least * team.job_rows), FRACTAL)
     variant = team.variant
     chip = (
         team.slices,
@@ -206,5 +234,5 @@ def _bundles(team: Team, chunk_steps: int, stages: tuple[int, int, int], sums: i
         variant.config.cores,
         1 if team.slices < 12 else 2,
     )
-    choices = (Bundles(team, tokens, Room(*stages, sums // slots, slots, *chip)) for slots in (2, 1))
+    choices = (Bundles(team, tokens, least, Room(*stages, sums // slots, slots, *chip)) for slots in (2, 1))
     return min(choices, key=lambda each: sum(layer.input_ns + layer.weights_ns for layer in each.layers))

@@ -17,6 +17,7 @@ from .plan import Plan
 from .schedules import SCHEDULES
 from .search import Candidate, best_tiling, in_ub, rank_candidates, step_ns, with_most_rows
 from .team import Team
+from .vector_buffers import with_longest_strips
 from .workspace import workspace_of
 
 # The last class is planned for this size, and also stands for all above it.
@@ -59,7 +60,7 @@ def _best_plan(variant: Variant, batch: int) -> Plan:
         ranked[0] = _with_room(ranked[0], variant.tiling.batch or batch)
     team, cube = ranked[0].team, ranked[0].cube
     of_bundles = [bundles_of(team, cube).sum_buffer(is_alone=not cube.tiles)] if variant.features.backward else []
-    buffers = place([*cube_buffers(team, cube), *of_bundles, *in_ub(team)])
+    buffers = place([*cube_buffers(team, cube), *of_bundles, *with_longest_strips(in_ub(team))])
     schedule = SCHEDULES[team.schedule]
     workspace = workspace_of(team, cube, [*schedule.areas(team, cube), *ring_areas(team, cube, batch)])
     reason = _reason(variant, batch, ranked)

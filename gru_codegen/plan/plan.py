@@ -120,6 +120,10 @@ class Plan:
         return "loop_with_exchange" if self.team.needs.exchange else "loop_alone"
 
     @property
+    def strip_floats(self) -> int:
+        return next(buffer.elements for buffer in self.buffers if buffer.name == "stripIn")
+
+    @property
     def backward_cube_loop(self) -> str:
         return "cube_loop" if self.has.cube_product else "cube_beside"
 

@@ -1,13 +1,18 @@
 """What a vector core keeps in UB for the recurrence's arithmetic. Each schedule adds buffers of its own."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ..chip.arch import ARCH, KIB
+from ..errors import TilingError
 from ..recurrence.buffers import Loop, Planes, input_planes_of, planes_of
 from ..spec.variant import DTYPE_BYTES
-from .bundles import STRIP_FLOATS
 from .layout import GRANULE_FLOATS, LANES, Buffer, round_up
+from .memory import place
 from .team import Team
+
+# What a backward kernel's vector core copies or rounds at a time. Batch rows have the first claim on UB.
+_STRIP_FLOATS = (4096, 2560, 1536)
 
 
 def vector_buffers(team: Team) -> Iterator[Buffer]:
@@ -16,9 +21,19 @@ def vector_buffers(team: Team) -> Iterator[Buffer]:
     yield Buffer("constants", "UB", "fp32", 2, GRANULE_FLOATS, "a granule of each Constant")
     yield from (_sized(team, each) for each in planes_of(variant, loop))
     if variant.features.backward:
-        yield Buffer("stripIn", "UB", "fp32", 2, STRIP_FLOATS, "rows of a matmul's result on their way in")
-        yield Buffer("stripOut", "UB", "fp32", 2, STRIP_FLOATS, "rows on their way out", right_operand=True)
+        yield Buffer("stripIn", "UB", "fp32", 2, _STRIP_FLOATS[-1], "rows of a matmul's result on their way in")
+        yield Buffer("stripOut", "UB", "fp32", 2, _STRIP_FLOATS[-1], "rows on their way out", right_operand=True)
     yield from (_sized(team, each) for each in input_planes_of(variant, loop))
+
+
+def with_longest_strips(buffers: list[Buffer]) -> list[Buffer]:
+    """Gives the strips what the other buffers leave."""
+    for floats in _STRIP_FLOATS[:-1]:
+        grown = [each._replace(elements=floats) if each.name in ("stripIn", "stripOut") else each for each in buffers]
+        with suppress(TilingError):
+            place(grown)
+            return grown
+    return buffers
 
 
 def _sized(team: Team, planes: Planes) -> Buffer:
