@@ -104,6 +104,7 @@ FAMILIES = {
             variant(schedule="split", wavefront=True, hidden=16, input=300, layers=2, cores=2, backward=True, **GROUPS),
             [(40, 12)],
         ),
+        (variant(schedule="split", wavefront=True, hidden=32, layers=2, cores=2, tile_k=16, backward=True), [(3, 2)]),
     ],
     "vector backward": [
         (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=2, **BACKWARD), [(6, 9)]),
@@ -116,6 +117,7 @@ FAMILIES = {
     "split backward": [
         (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, **BACKWARD), [(6, 5)]),
         (variant(schedule="split", hidden=160, dtype="fp32", cores=2, backward=True, **GROUPS), [(40, 9)]),
+        (variant(schedule="split", hidden=32, input=600, cores=4, units=16, rows=4, backward=True), [(30, 32)]),
     ],
 }
 
