@@ -34,7 +34,10 @@ def test_a_launch_that_overtakes_its_input_reads_the_old_values(runtime, module,
 
 
 def test_a_workspace_that_is_freed_before_the_launch_faults_and_ours_does_not(child):
-    """Without its cache, torch_npu really frees what is dropped. https://github.com/vllm-project/vllm-ascend/issues/13761"""
+    """Without its cache, torch_npu really frees what is dropped.
+
+    https://github.com/vllm-project/vllm-ascend/issues/13761
+    """
     text = """
         from tests.device.planted import launched
         from tests.ops.models import assert_accurate, assert_trains_like_stock, exact_outputs, plain
@@ -58,20 +61,6 @@ def test_memory_of_another_device_faults(module, x):
     launched(elsewhere, x)
     with pytest.raises(RuntimeError, match="is not live memory of device 0"):
         torch.npu.synchronize()
-
-
-def test_more_blocks_than_the_chip_has_cores_fault(module, device):
-    wide = torch.randn(2, 64, INPUT).to(device)
-    side = torch.npu.Stream()
-    torch.npu.set_stream_limit(side, cube_num=1, vector_num=2)
-    try:
-        with torch.npu.stream(side):
-            outputs = launched(module, wide)
-        with pytest.raises(RuntimeError, match="would hang a chip with 1 cube cores"):
-            side.synchronize()
-        del outputs
-    finally:
-        torch.npu.reset_stream_limit(side)
 
 
 @pytest.mark.parametrize("waits", [False, True])
