@@ -88,7 +88,7 @@ class Switches(ArithmeticSwitches):
         self.walk_direction = self.projection or features.lengths
         self.strided_widening = not all(each.masks for each in variant.token_inputs) or not needs.exchange
         self.summed_gate_products = backward
-        self.wrapping_slots = backward or features.reset or self.kept_gates
+        self.wrapping_slots = backward or features.reset or self.lasting_planes
         self.plane_stores = features.tape
         self.reshaped_output = features.dropout or self.two_term_inputs
         self.output_handoff = features.attention or not needs.exchange

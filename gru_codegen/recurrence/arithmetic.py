@@ -77,6 +77,13 @@ class Arithmetic:
         return min(filter(None, (self.clip, self.gate_reach)), default=None)
 
     @property
+    def own_z(self) -> bool:
+        """Whether z is computed beside 1 - z. A per-token factor would take that precision away again."""
+        variant = self.variant
+        has_factor = not all(each.masks for each in variant.token_inputs)
+        return self._recurrence.activation != "tanh" and not (has_factor or variant.features.backward)
+
+    @property
     def rooted_odds(self) -> bool:
         """Whether the tape holds the root of z's odds, since the dtype has too little range for the odds."""
         features = self.variant.features

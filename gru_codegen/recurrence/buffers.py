@@ -85,6 +85,8 @@ def _forward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     if features.lengths:
         yield Planes("held", "fp32", 1, 1, "h in rows that have ended, and zeros in the others")
     yield Planes("output", dtype, 1, variant.input_terms, "y on its way out")
+    if arithmetic.own_z:
+        yield Planes("gateZ", "fp32", lasting, 1, "see StepPlanes")
     if features.gates or features.tape:
         yield Planes("savedZ", "fp32", lasting, 1, "becomes z, or its form on the tape")
     if features.gates:

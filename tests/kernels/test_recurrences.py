@@ -79,6 +79,13 @@ def test_a_state_far_beyond_one(dtype):
     assert_trains(with_a_state_near(300, dtype=dtype, backward=True))  # dW grows with its square
 
 
+@pytest.mark.parametrize("keys", [{}, BEFORE | HARD])
+def test_a_large_state_that_is_all_but_forgotten_leaves_no_rounding_error(keys):
+    sample = make_sample(variant(hidden=20, dtype="fp32", **RELU, **keys), 1, 50, 0, Ranges(1, 1e-9, 8, 1e4))
+    sample.parameters["bias_ih[0]"][20:] = -20  # z is below 1e-5, and n is 0
+    assert_passed(verify_sample(sample, Bench()))
+
+
 @pytest.mark.parametrize("schedule", ["vector", "spread"])
 def test_padding_stays_finite_when_nothing_bounds_it(schedule):
     """Instructions also cover the units and rows past the last. These schedules multiply those units by zeros."""

@@ -14,6 +14,7 @@ from gru_codegen.emit.render import render
 from gru_codegen.files.folder import write_sources
 from gru_codegen.ops.launch import folders, passes
 from gru_codegen.plan import make_plan
+from gru_codegen.spec.gates import TAPE_FORMAT
 from gru_codegen.spec.variant import Features
 from tests.ops.models import (
     HIDDEN,
@@ -112,8 +113,17 @@ def test_folders_with_different_tapes_are_refused_though_the_tensors_would_fit(e
     manifest = json.loads(path.read_text())
     del manifest["tape_format"]  # as the first release wrote it
     path.write_text(json.dumps(manifest))
-    with refused(ConfigError, f"{pair[0]} writes a tape of format {1 + older}, but {pair[1]} reads format {2 - older}"):
+    written, read = (TAPE_FORMAT, 1) if older else (1, TAPE_FORMAT)
+    with refused(ConfigError, f"{pair[0]} writes a tape of format {written}, but {pair[1]} reads format {read}"):
         plain(sources=pair)
+
+
+def test_a_released_tape_of_the_same_shape_and_dtype_is_not_read_as_a_new_one(tmp_path):
+    released = Path(__file__).parents[1] / "released" / "fixtures" / "4a61d23" / "forward"
+    backward = variant_of(GRUConfig(hidden=24, input=5, dtype="bf16"), Features(backward=True))
+    write_sources(render(make_plan(backward, 1)), tmp_path / "new")
+    with refused(ConfigError, f"writes a tape of format 2, but ... reads format {TAPE_FORMAT}"):
+        GRU(5, 24, dtype=torch.bfloat16, sources=[released, tmp_path / "new"])
 
 
 @torch.no_grad()

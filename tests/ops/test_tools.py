@@ -186,6 +186,24 @@ def test_a_traced_graph_names_the_format_of_its_tape():
     assert FORWARD.records(node.args, node.kwargs)[1].tape_format == TAPE_FORMAT
 
 
+def test_a_graph_that_names_an_older_tape_still_trains():
+    """Both of its passes run today's kernels, and the tape has the size that it had."""
+    module, x = plain(), torch.randn(4, 3, INPUT)
+
+    def gradient(x):
+        return torch.autograd.grad(module(x)[0].sum(), module.weight_hh_l0)[0]
+
+    traced, changed = make_fx(gradient)(x), 0
+    for node in traced.graph.nodes:
+        if getattr(node.target, "namespace", None) == "gru_codegen":
+            index = [each.name for each in node.target._schema.arguments].index("tape_format")
+            node.update_arg(index, 2) if index < len(node.args) else node.update_kwarg("tape_format", 2)
+            changed += 1
+    traced.recompile()
+    assert changed == 2
+    assert_identical(traced(x), gradient(x))
+
+
 def test_functionalize():
     model, x = Net(plain()), torch.randn(4, 3, INPUT)
     assert_identical(functionalize(model)(x), model(x))
