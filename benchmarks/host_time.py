@@ -49,7 +49,8 @@ def inference_calls(rounds):
     sizes = itertools.product(range(2, 2 + rounds), range(LAST_CLASS, LAST_CLASS + CALLS_IN_A_ROUND))
     memory = torch.empty((2 + rounds) * (LAST_CLASS + CALLS_IN_A_ROUND) * HIDDEN, device="npu")
     shapes = [(1 + rounds, LAST_CLASS + CALLS_IN_A_ROUND), *sizes]
-    new = iter([memory[: steps * batch * HIDDEN].view(steps, batch, HIDDEN) for steps, batch in shapes])
+    views = [memory[: steps * batch * HIDDEN].view(steps, batch, HIDDEN) for steps, batch in shapes]
+    new = iter([(view, view[:1]) for view in views])
     return {
         "npu_add_us": lambda: x + h,
         "gru_us": lambda: module(x, h),
@@ -58,7 +59,7 @@ def inference_calls(rounds):
         "switch_us": lambda: stock(x, h),
         "packed_us": lambda: module(packed, h),
         "operator_us": lambda: torch.ops.gru_codegen.gru.default(x, *weights, h),
-        "new_size_us": lambda: module(next(new)),
+        "new_size_us": lambda: module(*next(new)),
     }
 
 

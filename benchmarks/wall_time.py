@@ -10,7 +10,7 @@ from benchmarks.report import print_table
 
 COMMANDS = {
     "`emit`": "emit --hidden 256 --dtype fp16",
-    "`build`, the first ever, with the simulator itself": "build --hidden 128 --target sim",
+    "`build`, the first ever, with the simulator and the PyTorch operator": "build --hidden 128 --target sim",
     "`build`, one more variant": "build --hidden 256 --target sim",
     "`verify --suite cann-bench`, building its variants": "verify --suite cann-bench",
     "`verify --suite cann-bench`, warm": "verify --suite cann-bench",

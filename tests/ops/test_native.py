@@ -43,7 +43,8 @@ LARGE = LAST_CLASS  # all batches from here on share a kernel
 @contextmanager
 def no_miss():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(passes, "_checked", lambda *_: pytest.fail("the call missed, and went to Python"))
+        for name in ("_checked", "backward_by_place"):
+            patch.setattr(passes, name, lambda *_: pytest.fail("the call missed, and went to Python"))
         yield
 
 
