@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gru_codegen import simulator
-from gru_codegen.export.folder import PACKAGE, TEMPLATES, copied
+from gru_codegen.export.skeleton import PACKAGE, TEMPLATES, copied
 from tests.export.tools import ROOT, run
 
 PIP_INSTALL = (sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile", "--no-cache-dir")
