@@ -116,7 +116,7 @@ def _ranked_for_large_batches(variant: Variant, ranked: list[Candidate]) -> list
     rough = []
     for team in dict.fromkeys(roomy for each in close for roomy in _roomiest(each)):
         with suppress(TilingError):
-            rough.append(best_tiling(team, filling(team), passes=0))
+            rough.append(best_tiling(team, filling(team), rough=True))
     promising = [replace(each.team, wave_steps=0) for each in ordered(rough)[:_MOST_ROOMY]]
     return ordered([*ranked, *(best_tiling(team, filling(team)) for team in promising)])
 

@@ -12,7 +12,8 @@ from .bundle_cost import bundles_ns
 from .copy_cost import COST, Copy, cycle_ns, remembered
 from .layout import FRACTAL, LANES, CubeTiling, divide_up, round_up
 from .matmul import projection_of
-from .matmul_cost import Effort, has_two_sums, projection_effort, slab_of, weights_ns
+from .matmul_cost import has_two_sums, projection_effort, slab_of, weights_ns
+from .step_cost import Chain, mean_step_ns
 from .team import RowSplit, Team
 
 # A plan serves every sequence length, and is chosen for this one.
@@ -32,10 +33,10 @@ class Pace(NamedTuple):
     """To load W_hh."""
     cube_busy: float = 0
     """How long a step holds the cube core."""
-    traffic: float = 0
-    """And how long it holds L2."""
     head: float = 0
     """How much of a job's first step does not wait for the projection."""
+    chain: Chain | None = None
+    """If the cube multiplies by W_hh."""
 
 
 def work_ns(team: Team, work: Work, rows: int) -> float:
@@ -64,24 +65,6 @@ def shared_line_ns(team: Team, split: RowSplit) -> float:
     return (turns - 1) * COST["line_write_turn_cycles"] * cycle_ns(team) + COST["ub_to_gm_latency_ns"]
 
 
-def _beside_product_ns(team: Team, cube: CubeTiling, pace: Pace, projection: Effort, steps: int) -> float:
-    """The mean time of a step. Pieces of the projection follow it in whole numbers, and the next product queues."""
-    slabs, together = projection.tiles * projection.per_tile, projection.per_tile if cube.shared_sums else 1
-    period, barrier = projection.busy / slabs, COST["barrier_ns"] * team.step_barrier
-    turns = 1 if team.wavefront or (cube.shared_sums and steps == 1) else team.halves
-
-    def step_ns(pieces: float) -> float:
-        count = pieces * together
-        busy_turns = min(pieces, turns)
-        deferred = min(count / max(busy_turns, 1), cube.deferred) * period
-        # A deferred slab is loaded while the operand is awaited, and multiplied during the barrier.
-        lead = 0 if cube.pipelined else projection.lead * (0.5 if cube.deferred else 1) - min(deferred, barrier)
-        return max(pace.step + max(deferred - barrier, 0), pace.cube_busy + busy_turns * lead + count * period)
-
-    whole, extra = divmod(slabs / together / steps, 1)
-    return (1 - extra) * step_ns(whole) + extra * step_ns(whole + 1)
-
-
 class _Layer(NamedTuple):
     step: float
     """The mean, with the projection."""
@@ -95,11 +78,11 @@ def _layer(team: Team, cube: CubeTiling, split: RowSplit, layer: int, pace: Pace
     step, tile = pace.step, cube.projection
     if not tile:
         return _Layer(step)
-    chunk, two_sums = min(team.chunk_steps(tile.m, split.rows), steps), has_two_sums(cube, tile)
+    chunk, two_sums = min(max(team.chunk_steps(tile.rows, split.rows), 1), steps), has_two_sums(cube, tile)
     effort = projection_effort(team, tile, split, chunk, layer, cube.stages, two_sums=two_sums)
     first_chunk = effort.lead + effort.busy + effort.store * two_sums + _TO_VECTORS_NS
-    if team.needs.cube_product:
-        loaded = max(_beside_product_ns(team, cube, pace, effort, chunk), pace.traffic + effort.traffic / chunk)
+    if pace.chain:
+        loaded = max(step, mean_step_ns(pace.chain, effort, chunk))
     else:
         # A slot's round trip may last two chunks.
         tick = team.chunk_clock * (COST["barrier_ns"] + effort.lead / 2)

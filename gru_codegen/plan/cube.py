@@ -1,113 +1,16 @@
-"""The ways to cut up a cube core's matmuls during the recurrence, and the buffers that each way needs."""
+"""What a cube core keeps in L1 for given tiles, and the buffers that a tiling needs."""
 
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
-from itertools import islice
-from math import inf
+from collections.abc import Iterator
 
 from ..chip.arch import ARCH, KIB
-from ..errors import TilingError
-from .layout import FRACTAL, L0_SLOT_BYTES, L0_SLOTS, Buffer, CubeTiling, Tile, divide_up, even_pieces, round_up
+from .layout import FRACTAL, L0_SLOT_BYTES, L0_SLOTS, Buffer, CubeTiling, Tile
 from .matmul import Matmul, product_of, projection_of
 from .team import Team
 
-_MAX_CHUNK_ROWS = 512
 _STAGES = (4, 3, 2)
-# With fewer rows, a step waits for its chain and not for the cube.
-_LEAST_PIPELINED_ROWS = 64
 # Of the right operand of a slab of dx or dW. The small ones are for an L1 that W_hh nearly fills.
 _BUNDLE_STAGE_BYTES = tuple(size * KIB for size in (64, 48, 42, 32, 24, 16, 8, 2))
 _MOST_HELD_BYTES = ARCH.capacity["L1"] // 2
-
-
-def most_job_rows(team: Team) -> int:
-    """One step of a job must fit in a chunk."""
-    return team.variant.tiling.chunk_rows or _MAX_CHUNK_ROWS
-
-
-def cube_tilings(
-    team: Team, operand_copies: int, estimate: Callable[[CubeTiling], float], passes: int
-) -> dict[CubeTiling, float]:
-    """Good tilings and their estimates. If none fits, some that do not, so that the planner can say by how much."""
-    found: dict[CubeTiling, float] = {}
-
-    @cache
-    def best_of(tiles: CubeTiling) -> float:
-        ways = {each: estimate(each) for staged in _in_l1(team, tiles) for each in _overlaps(team, staged)}
-        found.update(ways)
-        return min(ways.values(), default=inf)
-
-    families = list(_tiles(team, operand_copies))
-    for family in families:
-        # All pairs of tiles would take long. So one tile is chosen for the other in turn, starting from the
-        # shortest chunk, unless that would hold up a wavefront.
-        best = min((row[len(row) // 2 * team.chunk_clock] for row in family), key=best_of)
-        for _ in range(passes):
-            best = min((each for row in family for each in row if each.product == best.product), key=best_of)
-            best = min((each for row in family for each in row if each.projection == best.projection), key=best_of)
-    every = [each for family in families for row in family for each in row]
-    if found or min(map(best_of, every)) < inf:
-        return found
-    return {_keeping(each, team.product.k * team.needs.keeps_weights, 0): 0 for each in every}
-
-
-def _tiles(team: Team, operand_copies: int) -> Iterator[list[list[CubeTiling]]]:
-    """For each way to share L0C, a row for each tile of the product."""
-    l0c, whole, variant = ARCH.capacity["L0C"], team.product, team.variant
-    l0c = l0c * 3 // 4 if variant.features.backward else l0c  # the rest is for dx and dW
-    may_share = team.needs.cube_product and not variant.features.backward and whole.m * whole.n * 4 > l0c // 2
-    for shared in (False, True) if may_share else (False,):
-        yield [
-            [
-                CubeTiling(tile, chunk, operand_copies, shared)
-                for chunk in _projection_tiles(team, l0c - tile.m * tile.n * 4 if tile and not shared else l0c)
-            ]
-            for tile in (_product_tiles(team, l0c if shared else l0c // 2) if team.needs.cube_product else [None])
-        ]
-
-
-def _widths(m: int, n: int, element: int, sum_bytes: int) -> list[int]:
-    """A few tile widths for an [m][n] result, widest first."""
-    most = min(sum_bytes // (4 * m), L0_SLOT_BYTES // (FRACTAL * element))
-    return list(islice(dict.fromkeys(even_pieces(n, most // share) for share in (1, 2, 3, 4, 8, 16, 32)), 3))
-
-
-def _deepened(m: int, n: int, depth: int, element: int, leaf: int | None = None) -> list[Tile]:
-    """The deepest leaf, alone and in slabs whose rows are whole lines of GM."""
-    depth, line = round_up(depth, FRACTAL), ARCH.gm_line // element
-    if not leaf:
-        most = max(L0_SLOT_BYTES // (max(m, n) * element), FRACTAL)
-        leaf = even_pieces(depth, most) if depth <= max(most, line) else 1 << most.bit_length() - 1
-    leaf = min(leaf, depth)
-    return list(dict.fromkeys([Tile(m, n, leaf), Tile(m, n, leaf, divide_up(min(depth, line), leaf))]))
-
-
-def _product_tiles(team: Team, sum_bytes: int) -> list[Tile]:
-    whole, tiling, element = team.product, team.variant.tiling, team.variant.element_bytes
-    m = round_up(whole.m, FRACTAL)
-    widths = [min(tiling.tile_n, whole.n)] if tiling.tile_n else _widths(m, whole.n, element, sum_bytes)
-    return [tile for n in widths for tile in _deepened(m, n, whole.k, element, tiling.tile_k)]
-
-
-@lru_cache(maxsize=64)
-def _projection_tiles(team: Team, sum_bytes: int) -> list[Tile | None]:
-    variant = team.variant
-    if variant.features.backward and not team.wavefront:
-        return [None]
-    chosen, element = variant.tiling.chunk_rows, variant.element_bytes
-    if chosen and chosen < team.job_rows:
-        raise TilingError(f"chunk_rows is {chosen}, but one step of a job has {team.job_rows} rows")
-    # Each layer of a wavefront trails by two chunks, so short ones pay.
-    usual = (16, 32, 64, 128) if team.wavefront else (64, 96, 128, 192, 256)
-    chunks = {round_up(max(rows // team.job_rows, 1) * team.job_rows, FRACTAL) for rows in usual}
-    backward = variant.features.backward
-    columns, depth = (team.units, variant.padded_gates) if backward else (team.gate_columns, max(variant.input_widths))
-    return [
-        tile
-        for m in ([chosen] if chosen else sorted(chunks))
-        for n in _widths(m, columns, element, sum_bytes)
-        for tile in _deepened(m, n, depth, element)[0 if team.needs.keeps_weights or chosen else -1 :]
-    ]
 
 
 def matmuls_of(team: Team, cube: CubeTiling) -> list[Matmul]:
@@ -115,29 +18,33 @@ def matmuls_of(team: Team, cube: CubeTiling) -> list[Matmul]:
     return [of(team, tile) for of, tile in ((product_of, cube.product), (projection_of, cube.projection)) if tile]
 
 
-def _keeping(cube: CubeTiling, of_product: int, of_projection: int) -> CubeTiling:
+def keeping(cube: CubeTiling, of_product: int, of_projection: int) -> CubeTiling:
     return cube._replace(
         product=cube.product and cube.product._replace(kept=of_product),
         projection=cube.projection and cube.projection._replace(kept=of_projection),
     )
 
 
-def _holding(team: Team, cube: CubeTiling) -> CubeTiling:
-    """With a panel for each left operand that serves several tiles, unless it would take much of L1."""
+def _reusing(team: Team, cube: CubeTiling, *, holds: bool) -> CubeTiling:
+    """Tiles with the same rows share what the stages hold of them. If `holds`, they may get slots for all."""
 
-    def held(matmul: Matmul) -> Tile:
-        panels = matmul.panels_for(cube.stages)
-        size = panels * matmul.tile.m * matmul.depth * team.variant.element_bytes
-        pays = matmul.tiles > 1 and size <= _MOST_HELD_BYTES
-        return matmul.tile._replace(panels=panels) if pays else matmul.tile
+    def reusing(matmul: Matmul, *, in_whole_tiles: bool) -> Tile:
+        if matmul.tiles == 1:
+            return matmul.tile
+        shared, slots = cube.stages * in_whole_tiles, max(cube.stages, matmul.per_tile)
+        size = slots * matmul.tile.rows * matmul.slab_depth * team.variant.element_bytes
+        if holds and shared < matmul.per_tile and size <= _MOST_HELD_BYTES:
+            return matmul.tile._replace(slots=slots, reused=slots)
+        return matmul.tile._replace(reused=shared)
 
+    whole = cube.shared_sums or not cube.product
     return cube._replace(
-        product=cube.product and held(product_of(team, cube.product)),
-        projection=cube.projection and held(projection_of(team, cube.projection)),
+        product=cube.product and reusing(product_of(team, cube.product), in_whole_tiles=True),
+        projection=cube.projection and reusing(projection_of(team, cube.projection), in_whole_tiles=whole),
     )
 
 
-def _in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
+def in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     """The deepest pipeline that fits, and shallower ones if they make room for more of the weights."""
     if team.variant.features.backward:
         yield from _with_bundles(team, cube)
@@ -145,15 +52,16 @@ def _in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     for holds in (True, False):
         most_kept = -1
         for stages in _STAGES:
-            staged = cube._replace(stages=stages)
-            held = _holding(team, staged) if holds else staged
-            if holds and held == staged:
+            held = _reusing(team, cube._replace(stages=stages), holds=holds)
+            if holds and not any(tile.slots for tile in held.tiles):
                 continue
             filled = _with_weights(team, held)
             if filled and (kept := sum(tile.kept for tile in filled.tiles)) > most_kept:
                 most_kept = kept
                 yield filled
                 if all(matmul.keeps_all for matmul in matmuls_of(team, filled)):
+                    if stages == _STAGES[0]:
+                        return
                     break
 
 
@@ -173,8 +81,8 @@ def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
     """L1 keeps as much as fits of W_hh, and then of W_ih. None if it cannot hold what it must."""
     matmuls = matmuls_of(team, cube)
     room = ARCH.capacity["L1"] // team.variant.element_bytes
-    room -= cube.stages * _left_stage(cube)
-    room -= sum(each.tile.panels * each.tile.m * each.depth for each in matmuls)
+    room -= cube.stages * _left_stage(cube, matmuls)
+    room -= sum(each.tile.slots * each.tile.rows * each.slab_depth for each in matmuls)
     for whole in range(len(matmuls), team.needs.keeps_weights - 1, -1):
         streamed = matmuls[whole:]
         left = room - sum(each.columns * each.depth for each in matmuls[:whole])
@@ -185,35 +93,23 @@ def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
                 slabs = min(left // (each.columns * each.tile.depth), (each.depth - 1) // each.tile.depth)
                 kept.append(slabs * each.tile.depth)
                 left -= each.columns * kept[-1]
-            return _keeping(cube, kept[0], kept[-1]) if kept else cube
+            return keeping(cube, kept[0], kept[-1]) if kept else cube
     return None
 
 
-def _left_stage(cube: CubeTiling) -> int:
-    return max(FRACTAL**2, cube.bundle_stage * 3 // 4, *(tile.m * tile.depth for tile in cube.tiles if not tile.panels))
+def _left_stage(cube: CubeTiling, matmuls: list[Matmul]) -> int:
+    slabs = (each.tile.rows * each.slab_depth for each in matmuls if not each.tile.slots)
+    return max(FRACTAL**2, cube.bundle_stage * 3 // 4, *slabs)
 
 
 def _right_stage(cube: CubeTiling, streamed: list[Matmul]) -> int:
-    return max(FRACTAL**2, cube.bundle_stage, *(each.tile.n * each.tile.depth for each in streamed))
+    return max(FRACTAL**2, cube.bundle_stage, *(each.tile.n * each.slab_depth for each in streamed))
 
 
 def stage_elements(team: Team, cube: CubeTiling) -> tuple[int, int]:
     """Of the left and the right operand that pass through one of L1's stages."""
-    return _left_stage(cube), _right_stage(cube, [each for each in matmuls_of(team, cube) if not each.keeps_all])
-
-
-def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
-    """How the projection and the product may take turns."""
-    if not cube.product or team.variant.features.backward:
-        yield cube
-        if cube.product and not team.wavefront:
-            yield cube._replace(pipelined=True)
-        return
-    if cube.product.kept:
-        defers = team.step_barrier and team.halves > 1
-        yield cube._replace(deferred=cube.stages - 1 if defers else int(team.step_barrier))
-    if team.product.m >= _LEAST_PIPELINED_ROWS or not product_of(team, cube.product).keeps_all:
-        yield cube._replace(pipelined=True, deferred=cube.stages - 1)
+    matmuls = matmuls_of(team, cube)
+    return _left_stage(cube, matmuls), _right_stage(cube, [each for each in matmuls if not each.keeps_all])
 
 
 def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
@@ -223,20 +119,20 @@ def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
     yield Buffer("l1B", "L1", dtype, cube.stages, right, "right operands on their way to L0B")
     for matmul in matmuls:
         tile = matmul.tile
-        if tile.panels:
+        if tile.slots:
             purpose = "a left operand, for all of its tiles"
-            yield Buffer(matmul.left_buffer, "L1", dtype, tile.panels, tile.m * matmul.depth, purpose)
+            yield Buffer(matmul.left_buffer, "L1", dtype, tile.slots, tile.rows * matmul.slab_depth, purpose)
         if tile.kept:
             yield Buffer(matmul.weights_buffer, "L1", dtype, 1, matmul.columns * tile.kept, "kept from job to job")
     leaf = min(max(left, right), L0_SLOT_BYTES // team.variant.element_bytes) if cube.bundle_stage else 0
-    yield Buffer("l0A", "L0A", dtype, L0_SLOTS, max([leaf, *(tile.m * tile.k for tile in tiles)]), "a left leaf")
+    yield Buffer("l0A", "L0A", dtype, L0_SLOTS, max([leaf, *(tile.rows * tile.k for tile in tiles)]), "a left leaf")
     yield Buffer("l0B", "L0B", dtype, L0_SLOTS, max([leaf, *(tile.n * tile.k for tile in tiles)]), "a right leaf")
     yield from _sum_buffers(team, cube)
 
 
 def _sum_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
     """Where there is room, a second slot lets one sum leave while the next grows. The serial chain's comes first."""
-    sums = [tile.m * tile.n for tile in cube.tiles]
+    sums = [tile.rows * tile.n for tile in cube.tiles]
     spare = ARCH.capacity["L0C"] // 4 // (8 if cube.bundle_stage else 1)
     if cube.product and cube.projection and not cube.shared_sums:
         slots = 2 if cube.product.n < team.product.n and sums[0] + sum(sums) <= spare else 1

@@ -37,13 +37,23 @@ class Tile(NamedTuple):
     """How many come to L1 together, as a slab."""
     kept: int = 0
     """How much of the weights' depth stays in L1."""
-    panels: int = 0
-    """Places in L1 for a whole left operand, which is then loaded once for all of its tiles."""
+    slots: int = 0
+    """Of its own, for all slabs of the left operand. With none, it shares the stages."""
+    band: int = 0
+    """If not 0, the m rows are multiplied so many at a time."""
+    reused: int = 0
+    """The most slabs of the left operand that a tile takes over from the one before."""
+    stretch: int = 0
+    """Depth that a slab has past its whole leaves."""
+
+    @property
+    def rows(self) -> int:
+        return self.band or self.m
 
     @property
     def depth(self) -> int:
         """Of a slab."""
-        return self.k * self.leaves
+        return self.k * self.leaves + self.stretch
 
 
 class Buffer(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..spec.gates import GATE_COUNT
-from .layout import FRACTAL, Tile, divide_up, round_up
+from .layout import FRACTAL, CubeTiling, Tile, divide_up, round_up
 from .team import Team
 
 _PARTIAL_SUM_DEPTH = 512
@@ -24,6 +24,10 @@ class Matmul(NamedTuple):
         return round_up(max(self.depths), FRACTAL)
 
     @property
+    def slab_depth(self) -> int:
+        return min(self.tile.depth, self.depth)
+
+    @property
     def tiles(self) -> int:
         return divide_up(self.columns, self.tile.n)
 
@@ -35,7 +39,7 @@ class Matmul(NamedTuple):
     def slabs_per_sum(self) -> int:
         if self.in_parts:
             return max(_PARTIAL_SUM_DEPTH // self.tile.depth, 1)
-        return divide_up(self.depth, self.tile.depth)
+        return self.per_tile
 
     @property
     def weights_buffer(self) -> str:
@@ -43,12 +47,12 @@ class Matmul(NamedTuple):
 
     @property
     def left_buffer(self) -> str:
-        return f"l1{self.name}Rows" if self.tile.panels else "l1A"
+        return f"l1{self.name}Rows" if self.tile.slots else "l1A"
 
-    def panels_for(self, stages: int) -> int:
-        """So many that `stages` slabs come between a panel's last use and its next load."""
-        per_tile = divide_up(min(self.depths), self.tile.depth)
-        return 1 + divide_up(max(stages - per_tile, 0), per_tile * self.tiles)
+    @property
+    def per_tile(self) -> int:
+        """Slabs."""
+        return divide_up(self.depth, self.tile.depth)
 
 
 def product_of(team: Team, tile: Tile) -> Matmul:
@@ -60,3 +64,8 @@ def projection_of(team: Team, tile: Tile) -> Matmul:
     if variant.features.backward:
         return Matmul("Input", 5, tile, team.units, (GATE_COUNT * team.span,))
     return Matmul("Input", 5, tile, team.gate_columns, tuple(variant.input_widths[:2]), in_parts=True)
+
+
+def follows_each_half(team: Team, cube: CubeTiling) -> bool:
+    """Whether a piece of the projection follows each half's product, and not only the last one's."""
+    return team.halves > 1 and cube.pipelined and not team.wavefront

@@ -8,8 +8,13 @@ from .layout import FRACTAL, L0_SLOTS, CubeTiling, Tile, divide_up, round_up
 from .matmul import Matmul, projection_of
 from .team import RowSplit, Team
 
-# The calls, those of them with fields, and the operators that the templates spend on a slab, a leaf and a LoadData.
-_SCALAR_WORK = {"slab": (5, 1, 90), "leaf": (6, 2, 17), "move": (1, 1, 6)}
+# Fitted to modelled times. Cores start at different slabs, so a core finds all other readers ahead of it at a share of
+# its slabs, and a share of them at the others. Teams read their weights in one order, but drift apart.
+_CROWDED_SLABS, _USUAL_READERS, _WEIGHT_READERS = 0.4, 0.3, 0.7
+# From this width on, the rows of a long batch-first sequence are too far apart for one copy.
+_FAR_ROWS_WIDTH = 256
+# The calls, those with fields, and the operators that the templates spend on a slab, a leaf, and a move or copy.
+_SCALAR_WORK = {"slab": (5, 1, 90), "leaf": (6, 2, 17), "move": (1, 1, 6), "copy": (1, 1, 12)}
 _SCALAR_CYCLES = {
     name: calls * COST["issue_cycles"] + fields * COST["cube_fields_cycles"] + operators * COST["cube_operator_cycles"]
     for name, (calls, fields, operators) in _SCALAR_WORK.items()
@@ -33,11 +38,10 @@ class Slab(NamedTuple):
         waits = self.leaves * (COST["l1_latency_cycles"] + COST["mmad_fixed_cycles"]) * cycle_ns(team)
         return max(move, self.multiply, self.scalar, (move + self.multiply + waits) / L0_SLOTS)
 
-    def period(self, team: Team, stages: int) -> float:
-        """The time from one slab to the next in a long run: the slowest pipe, or a slot's round trip."""
-        on_chip = self.on_chip(team)
+    def loading(self, on_chip: float, stages: int) -> float:
+        """The time from one load to the next in a long run: that of the pipe, or a slot's round trip."""
         held = (self.to_l0a + self.to_l0b + on_chip * (self.leaves - 1)) / self.leaves
-        return max(self.load, on_chip, (self.load + self.load_latency + held) / stages)
+        return max(self.load, (self.load + self.load_latency + held) / stages)
 
 
 def slab_of(team: Team, m: int, n: int, depth: int, leaf: int, load: float, load_latency: float) -> Slab:
@@ -61,43 +65,100 @@ class Effort(NamedTuple):
     """Of one whole matmul."""
 
     tiles: int
+    across: int
+    """Tiles that have the same rows."""
     per_tile: int
     """Slabs."""
-    busy: float
-    """How long it occupies the cube core, amid other work."""
-    lead: float
-    """From its first load to its first Mmad."""
+    first_load: tuple[float, float]
+    """How long a slab holds the loading pipe, and its latency."""
+    slowest_load: float
+    """On the core that has most of the other readers ahead of it."""
+    later_load: tuple[float, float]
+    """As first_load, if its left operand is there already."""
+    reused: int
+    """The slabs for which it is, in all but the first of those tiles."""
+    reload: float
+    """The time in L2 to load them again, if another matmul comes between two tiles."""
+    issue: float
+    """How long the scalar unit takes to ask for such a load."""
+    first_leaf: float
+    """From a slab's arrival in L1 to its first Mmad."""
+    on_chip: float
+    """Of one slab, from then on."""
     store: float
     """Of one tile."""
-    preloaded: float
-    """What it saves if its first weights are in L0B already."""
+    two_sums: bool
+    preload: float
+    """To move its first weights to L0B early."""
+    saved: float
+    """By that."""
+    busy: float
+    """How long it occupies the cube core, amid other work."""
     traffic: float
     """How long it holds L2, while all cores do the like."""
+
+    @property
+    def lead(self) -> float:
+        """From its first load to its first Mmad."""
+        return sum(self.first_load) + self.first_leaf
+
+
+def band_rows(tile: Tile, m: int) -> int:
+    return min(m, round_up(divide_up(m, divide_up(m, tile.rows)), FRACTAL))
 
 
 def effort_of(
     team: Team, split: RowSplit, matmul: Matmul, depth: int, left: Copy, m: int, stages: int, *, two_sums: bool
 ) -> Effort:
-    """`left` brings the left operand of a slab that is as deep as a slab can be."""
-    tile, tiles, cores = matmul.tile, matmul.tiles, busy_cores(team, split)
-    per_tile, n, deepest = divide_up(depth, tile.depth), matmul.columns // tiles, min(tile.depth, depth)
-    right = weights_copy(team, split, n, deepest, depth)
-    # What share of the slabs loads each operand, in slabs of the full depth.
-    full = depth / deepest / per_tile
-    lefts, rights = full / tiles if tile.panels else full, full * max(1 - tile.kept / depth, 0)
-    left_ns, right_ns = left.ns(team, cores), right.ns(team, cores) if rights else 0
+    """`left` brings a band of the left operand of a slab that is as deep as a slab can be."""
+    tile, across, cores = matmul.tile, matmul.tiles, busy_cores(team, split)
+    rows, per_tile, deepest = band_rows(tile, m), divide_up(depth, tile.depth), min(tile.depth, depth)
+    bands, n = divide_up(m, rows), matmul.columns // across
+    tiles, right, stores = bands * across, weights_copy(team, split, n, deepest, depth), _store_copy(team, rows, n)
+
+    full = 0.3 + 0.7 * depth / deepest / per_tile  # a shallow last slab costs more than its part
+    streamed = max(1 - tile.kept / depth, 0)
+    right = right._replace(readers=1 + (right.readers - 1) * _WEIGHT_READERS)
+    weights = (full * streamed * right.ns(team, cores), COST["nd2nz_latency_ns"]) if streamed else (0, 0)
     latency = COST[f"{left.path}_latency_ns"] + COST["l2_miss_latency_ns"] * (left.path == "nd2nz")
-    load_latency = max(latency, COST["nd2nz_latency_ns"] * (rights > 0))
-    slab = slab_of(team, m, n, depth // per_tile, tile.k, lefts * left_ns + rights * right_ns, load_latency)
-    on_chip, stores = per_tile * slab.on_chip(team), _store_copy(team, m, n)
+    first = full * staggered_ns(team, left, per_tile, cores) + weights[0], max(latency, weights[1])
+    reused = min(tile.reused, per_tile)
+    lefts = 1 - reused / per_tile * (across - 1) / across
+    loads = lefts * left.traffic_ns(cores) + streamed * right.traffic_ns(cores)
+
+    slab = slab_of(team, rows, n, depth // per_tile, tile.k, lefts * first[0] + (1 - lefts) * weights[0], first[1])
+    whole_band = slab.on_chip(team)
+    on_chip = whole_band * (1 + round_up(m, FRACTAL) / (bands * round_up(rows, FRACTAL))) / 2  # the last may be lower
     store = max(stores.calls * COST["fixpipe_min_ns"], stores.ns(team))
-    of_tile = max(per_tile * slab.period(team, stages), max(on_chip, store) if two_sums else on_chip + store)
-    first_leaf = min(slab.to_l0a + slab.to_l0b, slab.multiply) / slab.leaves
-    lead = left_ns + latency + first_leaf + max(slab.scalar - slab.load, 0) / (2 * slab.leaves)
-    early = slab.on_chip(team) - slab._replace(to_l0b=0).on_chip(team)
-    preloaded = early * min(L0_SLOTS / slab.leaves, tiles * per_tile) * (tile.kept > 0)
-    traffic = per_tile * (lefts * left.traffic_ns(cores) + rights * right.traffic_ns(cores)) + stores.traffic_ns(cores)
-    return Effort(tiles, per_tile, tiles * of_tile, lead, store, preloaded, tiles * traffic)
+    growing = max(per_tile * on_chip, store) if two_sums else per_tile * on_chip + store
+    early = min(L0_SLOTS / slab.leaves, tiles * per_tile) * (tile.kept > 0)
+    return Effort(
+        tiles=tiles,
+        across=across,
+        per_tile=per_tile,
+        first_load=first,
+        slowest_load=(first[0] + full * left.ns(team, cores) + weights[0]) / 2,
+        later_load=weights,
+        reused=reused,
+        reload=(not tile.slots) * reused * full * left.traffic_ns(cores),
+        issue=left.calls * _SCALAR_CYCLES["copy"] * cycle_ns(team),
+        first_leaf=min(slab.to_l0a + slab.to_l0b, slab.multiply) / slab.leaves,
+        on_chip=on_chip,
+        store=store,
+        two_sums=two_sums,
+        preload=early * slab.to_l0b,
+        # L0B is refilled only once the first Mmad is done, which costs some of the gain.
+        saved=0.7 * early * (whole_band - slab._replace(to_l0b=0).on_chip(team)),
+        busy=tiles * max(growing, per_tile * slab.loading(on_chip, stages)),
+        traffic=tiles * (per_tile * full * loads + stores.traffic_ns(cores)),
+    )
+
+
+def staggered_ns(team: Team, copy: Copy, slabs: int, cores: int) -> float:
+    """The mean time of a load that all slices make, for a tile of so many slabs."""
+    crowded = max(1 / slabs, _CROWDED_SLABS)
+    usual = copy._replace(readers=max(copy.readers * _USUAL_READERS, 1), calls=1)
+    return crowded * copy.ns(team, cores) + (1 - crowded) * usual.ns(team, cores)
 
 
 def weights_copy(team: Team, split: RowSplit, n: int, depth: int, whole_depth: int) -> Copy:
@@ -131,11 +192,10 @@ def projection_effort(
     variant, element, job_rows = team.variant, team.variant.element_bytes, team.shares * split.rows
     matmul = projection_of(team, chunk)
     width, m = matmul.depths[min(layer, len(matmul.depths) - 1)], steps * job_rows
-    # A long batch-first sequence has its rows too far apart for one copy.
-    calls = job_rows if variant.config.batch_first else min(steps, job_rows) if split.teams > 1 else 1
-    # Slices start at different depths, which shortens the queue of the slowest.
-    readers = team.slices - (team.slices - 1) * (1 - 1 / divide_up(width, chunk.depth)) * 0.45
-    inputs = Copy("nd2nz", m, min(chunk.depth, width) * element, width * element, readers, calls)
+    rows, depth = band_rows(chunk, m), min(chunk.depth, width)
+    calls = min(steps, job_rows) if split.teams > 1 or variant.config.batch_first else 1
+    far = variant.config.batch_first and width >= _FAR_ROWS_WIDTH
+    inputs = Copy("nd2nz", rows, depth * element, width * element, team.slices, min(job_rows, rows) if far else calls)
     one = effort_of(team, split, matmul, width, inputs, m, stages, two_sums=two_sums)
     terms = variant.terms if layer else 1
     return one._replace(tiles=terms * one.tiles, busy=terms * one.busy, traffic=terms * one.traffic)
@@ -143,5 +203,5 @@ def projection_effort(
 
 def has_two_sums(cube: CubeTiling, tile: Tile) -> bool:
     """Whether L0C has room for one tile to leave while the next grows."""
-    sums = [each.m * each.n for each in cube.tiles]
-    return 4 * (2 * max(sums) if cube.shared_sums else sum(sums) + tile.m * tile.n) <= ARCH.capacity["L0C"]
+    sums = [each.rows * each.n for each in cube.tiles]
+    return 4 * (2 * max(sums) if cube.shared_sums else sum(sums) + tile.rows * tile.n) <= ARCH.capacity["L0C"]

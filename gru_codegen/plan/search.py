@@ -9,7 +9,8 @@ from ..errors import TilingError
 from ..spec.config import MAX_ROWS
 from ..spec.variant import Features, Variant
 from .cost import TYPICAL_STEPS, call_ns, least_step_ns
-from .cube import cube_buffers, cube_tilings, most_job_rows
+from .cube import cube_buffers
+from .cube_tiles import cube_tilings, most_job_rows
 from .layout import FRACTAL, Buffer, CubeTiling, round_up
 from .memory import place
 from .schedules import SCHEDULES, Schedule
@@ -61,11 +62,11 @@ def step_ns(team: Team, cube: CubeTiling, split: RowSplit) -> float:
     return call_ns(team, cube, split, pace, TYPICAL_STEPS) / TYPICAL_STEPS
 
 
-def best_tiling(team: Team, batch: int, passes: int = 2) -> Candidate:
-    """Each pass chooses one matmul's tile for the other's."""
+def best_tiling(team: Team, batch: int, *, rough: bool = False) -> Candidate:
+    """A rough search tries only the choices that matter most."""
     schedule, rows = SCHEDULES[team.schedule], team.split(batch)
     copies = schedule.operand_copies(team.running(rows), rows)
-    estimates = cube_tilings(team, copies, lambda cube: step_ns(team, cube, rows), passes)
+    estimates = cube_tilings(team, copies, lambda cube: step_ns(team, cube, rows), rough=rough)
     refusals = {}
     for cube in sorted(estimates, key=estimates.__getitem__):
         buffers = list(cube_buffers(team, cube))
@@ -120,7 +121,7 @@ def _candidates(schedule: Schedule, variant: Variant, batch: int) -> list[Candid
         if found and floors[team] > min(each.step_ns for each in found):
             break
         try:
-            found.append(best_tiling(team, batch, passes=0))
+            found.append(best_tiling(team, batch, rough=True))
         except TilingError as refusal:
             refusals.append(refusal)
     if not found:

@@ -3,6 +3,7 @@
 from ..recurrence.switches import ArithmeticSwitches
 from .bundles import bundles_of
 from .layout import LANES, CubeTiling
+from .matmul import follows_each_half
 from .team import Team
 
 # fp32 sums deeper than this are added up in parts, or their rounding errors would show in the result.
@@ -66,13 +67,13 @@ class Switches(ArithmeticSwitches):
         self.weight_matmuls = self.projection or needs.cube_product
         self.chunk_credit = self.projection and not (needs.cube_product or self.chunk_clock)
         self.kept_weights = any(tile.kept for tile in cube.tiles)
-        self.held_operands = any(tile.panels for tile in cube.tiles)
+        self.bands = any(tile.band for tile in cube.tiles)
         self.state_from_memory = needs.cube_product and not backward
         self.clocked_steps = needs.cube_product and team.step_barrier and team.wavefront
         self.skipped_barrier = self.state_from_memory and team.step_barrier and not team.wavefront
         self.pipelined_product = cube.pipelined
         self.slab_during_barrier = cube.pipelined and team.step_barrier
-        self.piece_after_each_half = team.halves > 1 and not team.wavefront
+        self.piece_after_each_half = follows_each_half(team, cube)
         self.preloaded_weights = bool(cube.product and cube.product.kept) and not cube.pipelined
         self.early_preload = self.preloaded_weights and not cube.deferred
         self.late_preload = self.preloaded_weights and not self.early_preload

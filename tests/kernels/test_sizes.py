@@ -102,7 +102,7 @@ def test_a_deep_fp32_projection_is_summed_in_parts():
 
 
 def test_both_matmuls_in_all_of_l0c():
-    kernel = variant(hidden=300, input=1000, schedule="split", cores=3, units=112, rows=20, halves=1, tile_n=336)
+    kernel = variant(hidden=300, input=1000, schedule="split", cores=3, units=112, rows=22, halves=1, tile_n=336)
     assert make_plan(kernel, 44).cube.shared_sums
     assert_right(kernel, steps=7, batch=43)
 

@@ -8,8 +8,9 @@ from ...spec.gates import TAPE_PLANES
 from .. import cost
 from ..copy_cost import COST, Copy, busy_cores, remembered
 from ..layout import FRACTAL, Area, Buffer, CubeTiling, Tile, divide_up
-from ..matmul import product_of
-from ..matmul_cost import Effort, effort_of, has_two_sums, weights_ns
+from ..matmul import follows_each_half, product_of
+from ..matmul_cost import Effort, band_rows, effort_of, has_two_sums, staggered_ns, weights_ns
+from ..step_cost import Chain, step_ns
 from ..team import RowSplit, Team
 from ..vector_buffers import planes
 
@@ -46,14 +47,24 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
     product = _product_effort(team, cube.product, split, cube.operand_copies, cube.stages, two_sums=two_sums)
     turn, vector_turns, traffic = _vector_ns(team, split, cube.operand_copies)
     barrier = COST["barrier_ns"] if team.step_barrier else 0
-    alone = product.lead + product.busy - product.preloaded * (not cube.pipelined) - product.store * (not two_sums)
-    chain = vector_turns + 2 * COST["cross_core_hop_ns"] + COST["fixpipe_visible_ns"] + barrier + alone + product.store
+    chain = Chain(
+        product=product,
+        halves=team.halves,
+        barrier=barrier,
+        gates=vector_turns,
+        vector_busy=team.groups * turn,
+        traffic=team.turns * traffic + team.halves * product.traffic,
+        stages=cube.stages,
+        deferred=cube.deferred,
+        pipelined=cube.pipelined,
+        piece_after_each_half=follows_each_half(team, cube),
+        shared_sums=cube.shared_sums,
+    )
     # A pipelined core has a slab to work on while it waits.
-    cube_busy = team.halves * (product.busy + (barrier + product.lead) / 4 if cube.pipelined else alone + barrier)
-    traffic = team.turns * traffic + team.halves * product.traffic
-    step = max(chain, cube_busy, team.turns * turn, traffic)
+    waiting = (barrier + product.lead) / 4 if cube.pipelined else barrier + product.lead - product.saved
+    cube_busy = team.halves * (product.busy + waiting)
     start = weights_ns(team, split, team.product.n, team.product.k, team.variant.config.hidden)
-    return cost.Pace(step, start, cube_busy, traffic)
+    return cost.Pace(max(step_ns(chain), chain.traffic), start, cube_busy, chain=chain)
 
 
 @remembered
@@ -87,7 +98,7 @@ def _operand_ns(team: Team, split: RowSplit, copies: int) -> tuple[float, float]
     columns = variant.element_bytes * FRACTAL // ARCH.granule
     pieces = Copy("ub_to_gm", parts * team.units // FRACTAL * columns, column_bytes, half_bytes, calls=parts)
     load = _operand_copy(team, split, copies, team.product.k)
-    return team.groups * copies * pieces.ns(team), load.ns(team, busy_cores(team, split))
+    return team.groups * copies * pieces.ns(team), staggered_ns(team, load, 2, busy_cores(team, split))
 
 
 def _operand_copy(team: Team, split: RowSplit, copies: int, depth: int) -> Copy:
@@ -100,6 +111,7 @@ def _operand_copy(team: Team, split: RowSplit, copies: int, depth: int) -> Copy:
 def _product_effort(team: Team, tile: Tile, split: RowSplit, copies: int, stages: int, *, two_sums: bool) -> Effort:
     """Of one half."""
     whole, variant = team.product, team.variant
-    operand, m = _operand_copy(team, split, copies, min(tile.depth, whole.k)), whole.m // team.rows * split.rows
-    depth = whole.k if variant.features.backward else variant.config.hidden
+    m, depth = whole.m // team.rows * split.rows, whole.k if variant.features.backward else variant.config.hidden
+    operand = _operand_copy(team, split, copies, min(tile.depth, whole.k))
+    operand = operand._replace(row_bytes=band_rows(tile, m) * ARCH.granule)
     return effort_of(team, split, product_of(team, tile), depth, operand, m, stages, two_sums=two_sums)

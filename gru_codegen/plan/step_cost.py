@@ -1,0 +1,146 @@
+"""Estimates a step in which the cube multiplies by W_hh, by following a few steps slab by slab. All is in ns."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .copy_cost import COST, remembered
+from .layout import divide_up, round_up
+from .matmul_cost import Effort
+
+_TO_VECTORS_NS = COST["fixpipe_visible_ns"] + COST["cross_core_hop_ns"]
+# What the scalar unit does from a product's last slab to the next load, and from there to the next wait. Fitted.
+_BOOKKEEPING_NS = 100
+# Of a slab whose weights are in L0B already.
+_MOST_SAVED = 0.6
+# A step takes longer than both its chain and its time in L2 if the two are near: their norm of this order. Fitted.
+_CROWDING = 10
+
+
+class Chain(NamedTuple):
+    """A step without its projection."""
+
+    product: Effort
+    """Of one half."""
+    halves: int
+    barrier: float
+    gates: float
+    """From a half's product reaching the vector cores until its next operand has left them."""
+    vector_busy: float
+    """How long that half occupies them."""
+    traffic: float
+    """How long the step holds L2."""
+    stages: int
+    deferred: int
+    pipelined: bool
+    piece_after_each_half: bool
+    shared_sums: bool
+
+
+@remembered
+def step_ns(chain: Chain) -> float:
+    return _cycle_ns(chain, chain.product, [[range(0)] * chain.halves])
+
+
+@remembered
+def mean_step_ns(chain: Chain, projection: Effort, steps: int) -> float:
+    """With a chunk of so many steps."""
+    if chain.barrier and not chain.pipelined:  # all wait for the slowest, which has no later slabs to catch up on
+        projection = projection._replace(first_load=(projection.slowest_load, projection.first_load[1]))
+    pieces = list(_pieces(chain, projection, steps))
+    step = (_cycle_ns(chain, projection, pieces) + (steps - len(pieces)) * step_ns(chain)) / steps
+    reloads = min(steps, projection.tiles) * (1 - 1 / projection.across) * projection.reload
+    traffic = chain.traffic + (projection.traffic + reloads) / steps
+    return float((step**_CROWDING + traffic**_CROWDING) ** (1 / _CROWDING))
+
+
+def _pieces(chain: Chain, projection: Effort, steps: int) -> Iterator[list[range]]:
+    """The slabs that follow each half of a step, as the kernel shares them out. Ends with a step that has none."""
+    slabs, done = projection.tiles * projection.per_tile, 0
+    together = projection.per_tile if chain.shared_sums else 1
+    for step in range(steps):
+        of_step = []
+        for side in range(chain.halves):
+            turns_left = (steps - step) * chain.halves - side if chain.piece_after_each_half else steps - step
+            count = round_up(divide_up(slabs - done, turns_left), together)
+            if side + 1 < chain.halves and not chain.piece_after_each_half:
+                count = 0
+            elif side + 1 < chain.halves and step == 0 and count > chain.deferred:
+                count = 0 if chain.shared_sums else chain.deferred
+            of_step.append(range(done, done + count))
+            done += count
+        yield of_step
+        if not any(of_step):
+            return
+
+
+def _cycle_ns(chain: Chain, projection: Effort, pieces: list[list[range]]) -> float:
+    """The time of these steps when they repeat. A few run first, so that the halves find their places."""
+    product, core = chain.product, _Core(chain.stages, shared_sums=chain.shared_sums)
+    slabs = range(product.tiles * product.per_tile)
+    operands, vectors_free, ends = [0.0] * chain.halves, 0.0, []
+    for of_step in [*(2 * pieces)[-chain.halves :], *pieces]:
+        for side, piece in enumerate(of_step):
+            met = max(operands[side], core.issued + _BOOKKEEPING_NS) + chain.barrier
+            core.chip += product.preload * (not chain.pipelined)
+            core.run(product, slabs, met, saved=product.saved * (not chain.pipelined))
+            if chain.pipelined and piece:  # the product's last slabs wait until the piece's first loads are asked for
+                late = min(len(piece), chain.stages - 1) * projection.issue - product.on_chip * (
+                    len(slabs) >= chain.stages
+                )
+                core.chip, core.stored = core.chip + max(late, 0), core.stored + max(late, 0)
+            gates = max(core.stored + _TO_VECTORS_NS, vectors_free)
+            operands[side], vectors_free = gates + chain.gates + COST["cross_core_hop_ns"], gates + chain.vector_busy
+            if piece:
+                early, asked = (
+                    max(len(piece) - chain.deferred, 0),
+                    0 if chain.pipelined else core.issued + _BOOKKEEPING_NS,
+                )
+                core.run(projection, piece[:early], asked)
+                issued = max(core.issued, asked + len(piece) * projection.issue)
+                core.run(projection, piece[early:], asked, operands[(side + 1) % chain.halves])
+                core.issued = issued
+        ends.append(operands[-1])
+    return ends[-1] - ends[chain.halves - 1]
+
+
+class _Core:
+    """When each part of a cube core is next free."""
+
+    def __init__(self, stages: int, *, shared_sums: bool) -> None:
+        self.loader = self.loaded = self.chip = self.stored = 0.0
+        self.issued = 0.0
+        """When the scalar unit is done with the last slab."""
+        self._stages, self._shared_sums = [0.0] * stages, shared_sums
+        self._last: Effort | None = None
+        self._reloaded = -1
+        self._sums: dict[Effort | None, float] = {}
+
+    def run(self, effort: Effort, slabs: range, loads: float, multiplies: float = 0, saved: float = 0) -> None:
+        """Neither the slabs' loads nor their Mmads begin before the given times."""
+        if not slabs:
+            return
+        key, stages = None if self._shared_sums else effort, self._stages
+        loader, loaded, chip, sums = max(self.loader, loads), self.loaded, self.chip, self._sums.get(key, 0)
+        per_tile, on_chip, first_leaf, stored = effort.per_tile, effort.on_chip, effort.first_leaf, self.stored
+        chip = max(chip, multiplies)
+        if self._last is not effort:
+            self._last, self._reloaded = effort, slabs[0] if effort.reload else -1
+        reloaded = self._reloaded
+        # The planner spends most of its time here, where `max` would be slow.
+        for index in slabs:
+            slab = index % per_tile
+            reuses = slab < effort.reused and index // per_tile % effort.across and index - slab != reloaded
+            load, latency = effort.later_load if reuses else effort.first_load
+            free = stages.pop(0)
+            loader = (loader if loader > free else free) + load
+            loaded = loaded if loaded > loader + latency else loader + latency
+            chip = chip if chip > loaded + first_leaf else loaded + first_leaf
+            chip = (chip if slab or chip > sums else sums) + on_chip
+            if saved > 0:
+                chip, saved = chip - min(saved, on_chip * _MOST_SAVED), saved - on_chip * _MOST_SAVED
+            stages.append(chip - first_leaf)
+            if slab + 1 == per_tile:
+                before, stored = stored, (stored if stored > chip else chip) + effort.store
+                sums = before if effort.two_sums else stored
+        self.issued, self.stored = chip - on_chip - first_leaf, stored
+        self.loader, self.loaded, self.chip, self._sums[key] = loader, loaded, chip, sums

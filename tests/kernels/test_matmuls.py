@@ -1,0 +1,67 @@
+"""The ways in which a cube core runs its two matmuls, and a job's first step, which takes its own path."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from gru_codegen.plan import make_plan
+from gru_codegen.verify.inputs import make_sample
+from gru_codegen.verify.judge import Bench, verify_sample
+from tests.kernels.variants import assert_passed, assert_right, prepared, variant
+
+# A half has more rows than L0C holds sums for.
+BANDS = {"hidden": 64, "schedule": "paired", "cores": 1, "halves": 2, "groups": 3, "rows": 16, "tile_n": 192}
+SPLIT = {"hidden": 40, "schedule": "split", "units": 16, "cores": 3, "halves": 2, "rows": 2}
+
+
+def assert_right_without_h0(kernel, steps, batch):
+    assert_passed(verify_sample(replace(make_sample(kernel, steps, batch), h0=None), Bench()))
+
+
+@pytest.mark.parametrize(
+    "keys", [{"batch_first": True}, {"layers": 2, "packed": True, "direction": "reverse"}, {"layers": 2, "input": 300}]
+)
+def test_rows_around_the_bands(keys):
+    kernel = variant(**BANDS, **keys)
+    plan = make_plan(kernel, 1024)
+    assert plan.cube.product.band
+    band = plan.cube.product.band
+    for batch in (1, band + 1, 2 * band + 1, plan.team.job_rows + 1):
+        assert_right(kernel, 3, batch, seed=batch)
+
+
+@pytest.mark.parametrize("keys", [{}, {"dtype": "fp32"}, {"fp32_state": True, "layers": 2, "direction": "bi"}])
+def test_a_first_step_with_and_without_h0(keys):
+    kernel = variant(**SPLIT, **keys)
+    for steps, batch in (1, 1), (1, 35), (3, 17):
+        assert_right(kernel, steps, batch)
+        assert_right_without_h0(kernel, steps, batch)
+
+
+def outputs(sample):
+    return prepared(sample)()[0][:2]
+
+
+@pytest.mark.parametrize("keys", [{}, {"dtype": "fp32"}, {"fp32_state": True}])
+def test_no_h0_equals_zeros_bit_for_bit(keys):
+    sample = make_sample(variant(**SPLIT, **keys), 3, 9)
+    absent, zeros = replace(sample, h0=None), replace(sample, h0=torch.zeros_like(sample.h0))
+    assert all(map(torch.equal, outputs(absent), outputs(zeros)))
+
+
+@pytest.mark.parametrize("keys", [{"dtype": "fp32"}, {"fp32_state": True}])
+def test_single_steps_equal_one_call_bit_for_bit(keys):
+    sample = replace(make_sample(variant(**SPLIT, **keys), 3, 9), h0=None)
+    (y, hn), state, steps = outputs(sample), None, []
+    for x in sample.x.split(1):
+        step, state = outputs(replace(sample, x=x, h0=state, lengths=torch.ones_like(sample.lengths)))
+        steps.append(step)
+    assert torch.equal(torch.cat(steps), y)
+    assert torch.equal(state, hn)
+
+
+def test_a_16_bit_h0_gives_what_its_two_terms_would():
+    sample = make_sample(variant(**SPLIT), 3, 9)
+    widened = replace(sample, variant=variant(**SPLIT, fp32_state=True), h0=sample.h0.float())
+    assert torch.equal(outputs(sample)[0], outputs(widened)[0])
