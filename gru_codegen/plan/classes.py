@@ -12,7 +12,6 @@ from .cost import TYPICAL_STEPS
 from .layout import FRACTAL
 from .plan import Plan
 from .search import rough_candidates
-from .sharing import Sharing
 from .team import Team
 
 # Every variant has a plan for 1 row, for LARGE_CLASS and for LAST_CLASS, and for three of these sizes.
@@ -101,7 +100,7 @@ def _boundary(variant: Variant, below: int, above: int) -> int:
         return below
 
     def lead(batch: int, steps: int = TYPICAL_STEPS) -> float:
-        return log(_estimate_ns(upper.sharing, steps, batch) / _estimate_ns(lower.sharing, steps, batch))
+        return log(upper.sharing.fastest_ns(steps, batch) / lower.sharing.fastest_ns(steps, batch))
 
     def may_serve(batch: int) -> bool:
         same = lower.team.schedule == upper.team.schedule
@@ -111,7 +110,3 @@ def _boundary(variant: Variant, below: int, above: int) -> int:
     sizes = [below, *takewhile(may_serve, range(below + stride, above, stride))]
     leads = list(accumulate((lead(batch) / batch for batch in sizes[1:]), initial=0.0))
     return sizes[leads.index(max(leads))]
-
-
-def _estimate_ns(sharing: Sharing, steps: int, batch: int) -> int:
-    return sharing.estimate_ns(sharing.fastest(steps, batch), steps)

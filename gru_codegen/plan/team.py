@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lcm
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from ..chip.arch import ARCH
 from ..recurrence import Arithmetic
@@ -14,6 +14,8 @@ from .layout import FRACTAL, LANES, CubeTiling, Tile, divide_up, round_up
 
 # A step of a wavefront counts as at least this many rows of a chunk, which keeps the lag short at a tiny batch.
 _LEAST_STEP_ROWS = 4
+# Cores that write parts of one line of y take turns, and about so many turns fit in a step.
+_MOST_WRITERS = 6
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,6 @@ class Team:
     """The most that one vector core has in each half."""
     wave_steps: int = 0
     """Of a chunk in a wavefront, where each layer trails by two chunks. With 0, they follow from its rows."""
-    most_writers: ClassVar[int] = 4
-    """Cores that share a line of y."""
 
     def __hash__(self) -> int:
         """Cheap, since the estimates are cached by team."""
@@ -140,10 +140,6 @@ class Team:
         apart = config.batch_first or self.variant.features.backward or self.needs.exchange
         return 1 if apart else max(ARCH.gm_line // (self.variant.output_width * self.variant.element_bytes), 1)
 
-    def least_rows(self, batch: int) -> int:
-        """Of a group. Cores that write parts of one line take turns, and only a few turns fit in a step."""
-        return min(divide_up(min(batch, self.rows_per_line), self.most_writers), self.rows)
-
     @property
     def job_rows(self) -> int:
         return self.shares * self.rows
@@ -187,12 +183,13 @@ class Team:
         return self.variant.config.cores // self.least_cores
 
     def split(self, batch: int, most_teams: int = 0) -> RowSplit:
-        """As few rounds as the teams can hold, with the rows spread evenly. By default, all that the cores allow."""
+        """As few rounds as the teams can hold, with the rows spread evenly. By default, as for a long call."""
+        least_rows = 1 if most_teams else min(divide_up(min(batch, self.rows_per_line), _MOST_WRITERS), self.rows)
         config, most_teams = self.variant.config, most_teams or self.most_teams
         shares = self.shares // self.groups
         rounds = divide_up(config.directions * divide_up(batch, self.job_rows), most_teams)
         groups, rows = self.grouped(divide_up(batch, shares * (rounds * most_teams // config.directions)))
-        rows = max(rows, self.least_rows(batch))
+        rows = max(rows, least_rows)
         jobs = config.directions * divide_up(batch, shares * groups * rows)
         teams = min(most_teams, jobs)
         return RowSplit(teams, divide_up(jobs, teams), groups, rows)
