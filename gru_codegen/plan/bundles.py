@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
-from math import ceil
+from math import ceil, log2
 from typing import NamedTuple
 
 from ..chip.arch import ARCH
@@ -20,8 +20,11 @@ STRIP_BYTES_PER_NS = 35
 """With two strips in flight."""
 CLOSING_NS = 1000
 """For a vector core's strips to start and to end, however small a bundle is."""
+_COARSE = 4096
 _NEVER = 1 << 62
 _MOST_STEPS = 128
+# What the bundles may take of the workspace, so that those of all blocks stay in L2.
+_BYTES_PER_BLOCK = 6 << 20
 # The flags of a bundle take three steps. In a wavefront, the layer below must also be done before a slot returns.
 _LEAST_STEPS = 5
 
@@ -42,18 +45,22 @@ class WeightProduct(NamedTuple):
 
 
 class Layer(NamedTuple):
-    input_grid: Grid
-    short_grid: Grid
-    """Of dx too, for a team that has few tokens."""
     products: tuple[WeightProduct, ...]
     """That of dW_ih comes first. The others are the same in every layer."""
-    input_ns: float
-    weights_ns: float
-    """For a full bundle."""
-    tokens_worth_copy: int
-    """For each team: from so many on, it pays to copy W_ih."""
+    busy_ns: float
+    """Of a cube core, for all of a full bundle."""
     copy_elements: int
     sum_floats: int
+
+
+class InputProduct(NamedTuple):
+    """Of a layer's dx."""
+
+    grid: Grid
+    short_grid: Grid
+    """For a team that has few tokens."""
+    tokens_worth_copy: int
+    """For each team: from so many on, it pays to copy W_ih."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,7 @@ class Bundles:
 
     def closing_ns(self, layer: Layer) -> float:
         """For the vector cores to copy a full bundle's x and h in, and its dx out."""
-        moved = self.room.element_bytes * layer.copy_elements + 4 * self.tokens * layer.input_grid.columns
+        moved = self.room.element_bytes * layer.copy_elements + 4 * self.tokens * layer.products[0].width
         return moved / (ARCH.vector_cores * self.team.slices * STRIP_BYTES_PER_NS)
 
     def adding_ns(self, layer: Layer) -> float:
@@ -102,8 +109,7 @@ class Bundles:
 
     def token_ns(self, layer: Layer) -> float:
         """The rest of its work, for each token."""
-        whole = layer.input_ns + layer.weights_ns
-        return max(whole - self.adding_ns(layer), whole / 4) / self.tokens
+        return max(layer.busy_ns - self.adding_ns(layer), layer.busy_ns / 4) / self.tokens
 
     @cached_property
     def cost_in_tokens(self) -> int:
@@ -121,15 +127,18 @@ class Bundles:
     @property
     def percent_for_closing(self) -> int:
         """Of a bundle's slabs, as many as fit in that time."""
-        return min(round(100 * self.closing_ns(layer) / (layer.input_ns + layer.weights_ns)) for layer in self.layers)
+        return min(round(100 * self.closing_ns(layer) / layer.busy_ns) for layer in self.layers)
 
-    @property
-    def layers_with_dx(self) -> list[Layer]:
-        return self.layers[:1] if self.team.wavefront else self.layers
+    @cached_property
+    def inputs(self) -> list[InputProduct]:
+        """Like `layers`. In a wavefront, only the first has a dx."""
+        return [
+            self._input_product(width) for width in self.team.variant.input_widths[: 1 if self.team.wavefront else 2]
+        ]
 
     @property
     def copies_input_weights(self) -> bool:
-        return any(layer.tokens_worth_copy < _NEVER for layer in self.layers_with_dx)
+        return any(each.tokens_worth_copy < _NEVER for each in self.inputs)
 
     def sum_buffer(self, *, is_alone: bool) -> Buffer:
         floats = self.room.sums // FRACTAL**2 * FRACTAL**2
@@ -142,14 +151,14 @@ class Bundles:
         config, parts = variant.config, len(Arithmetic(variant).gradient_parts)
         gradients = tokens * parts * self.team.span
         copies = max(layer.copy_elements for layer in self.layers)
-        dx = max(grid.block_floats for layer in self.layers_with_dx for grid in (layer.input_grid, layer.short_grid))
+        dx = max(grid.block_floats for each in self.inputs for grid in (each.grid, each.short_grid))
         dw = max(layer.sum_floats for layer in self.layers)
         yield Area("GateGradients", "team", config.dtype, self.slots, gradients, "a bundle's gate gradients")
         yield Area("BundleOperands", "team", config.dtype, self.slots * self.room.copies, copies, "a bundle's x and h")
         yield Area("InputSums", "block", "fp32", 1, dx, "a block's tiles of a bundle's dx")
         yield Area("WeightSums", "team", "fp32", config.directions, dw, "a team's share of dW and db")
         if self.copies_input_weights:
-            columns = max(round_up(layer.input_grid.columns, FRACTAL) for layer in self.layers_with_dx)
+            columns = max(round_up(each.grid.columns, FRACTAL) for each in self.inputs)
             elements = GATE_COUNT * config.hidden * columns
             yield Area("InputWeights", "team", config.dtype, config.directions, elements, "W_ih, tile by tile")
         if config.layers > self.team.layers_abreast:
@@ -166,32 +175,37 @@ class Bundles:
                 yield Area("AttentionTerms", "token", "fp32", sublayers, 1, "one sublayer's term of that gradient")
 
     def _layer(self, width: int) -> Layer:
-        span = self.team.span
-        input_ns, input_grid, worth_copy = self._input_product(width)
-        short = Product(self.few_tokens // 2, width, GATE_COUNT * span, is_dx=True, reads_weights=True)
-        short_grid = best_grid(short, self.room)[1]._replace(rows=self.tokens)
+        busy_ns, unplanned = best_grid(self._dx(width), self.room)
         products: list[WeightProduct] = []
-        weights_ns, copied, summed = 0.0, 0, 0
+        copied, summed = 0, 0
         # dW_ih's lies last, since only its size depends on the layer.
-        for product in reversed(list(self._products(width, input_grid))):
+        for product in reversed(list(self._products(width, unplanned))):
             ones = any(product.input_biases + product.recurrent_biases) * FRACTAL
-            sizes = Product(len(product.parts) * span, round_up(product.width, FRACTAL) + ones, self.tokens)
-            ns, grid = best_grid(sizes, self.room)
+            rows, columns = len(product.parts) * self.team.span, round_up(product.width, FRACTAL) + ones
+            ns, grid = best_grid(Product(rows, columns, self._typical_tokens), self.room)
             products.insert(0, product._replace(grid=grid, copy_offset=copied, sums_offset=summed))
-            copied += self.tokens * grid.columns * (product.source != "gradient_part")
-            summed += grid.rows * grid.columns
-            weights_ns += ns
-        return Layer(input_grid, short_grid, tuple(products), input_ns, weights_ns, worth_copy, copied, summed)
+            copied += self.tokens * columns * (product.source != "gradient_part")
+            summed += rows * columns
+            busy_ns += ns
+        return Layer(tuple(products), busy_ns * self.tokens / self._typical_tokens, copied, summed)
 
-    def _input_product(self, width: int) -> tuple[float, Grid, int]:
-        """The time and the grid of dx, and the tokens from which W_ih is copied."""
-        sizes = Product(self.tokens, width, GATE_COUNT * self.team.span, is_dx=True)
-        (with_copy, grid), direct = (best_grid(sizes._replace(reads_weights=each), self.room) for each in (False, True))
-        if direct[0] < 1.1 * with_copy:
-            return *direct, _NEVER
+    @property
+    def _typical_tokens(self) -> int:
+        """That the grids are chosen for. Many tilings have the same, and so share one search."""
+        return 1 << round(log2(self.tokens))
+
+    def _dx(self, width: int) -> Product:
+        return Product(self._typical_tokens, width, GATE_COUNT * self.team.span, is_dx=True)
+
+    def _input_product(self, width: int) -> InputProduct:
+        sizes = self._dx(width)._replace(reads_weights=True)
+        (with_copy, grid), (direct, direct_grid) = best_grid(self._dx(width), self.room), best_grid(sizes, self.room)
+        short_grid = best_grid(sizes._replace(rows=self.few_tokens // 2), self.room)[1]._replace(rows=self.tokens)
+        if direct < 1.1 * with_copy:
+            return InputProduct(direct_grid._replace(rows=self.tokens), short_grid, _NEVER)
         copying = sizes.depth * width * self.room.element_bytes / (ARCH.vector_cores * self.team.slices)
-        worth_copy = ceil(copying / STRIP_BYTES_PER_NS / (direct[0] - with_copy) * self.tokens)
-        return with_copy, grid, max(worth_copy, self.few_tokens)
+        worth_copy = ceil(copying / STRIP_BYTES_PER_NS / (direct - with_copy) * sizes.rows)
+        return InputProduct(grid._replace(rows=self.tokens), short_grid, max(worth_copy, self.few_tokens))
 
     def _products(self, width: int, unplanned: Grid) -> Iterator[WeightProduct]:
         """A gate whose two biases meet the same part gets both gradients from dW_ih's product."""
@@ -212,27 +226,24 @@ class Bundles:
 
 def bundles_of(team: Team, cube: CubeTiling) -> Bundles:
     chunk = team.chunk_steps(cube.projection.m, team.rows) if cube.projection else 1
-    return _bundles(team, chunk, (*stage_elements(team, cube), cube.stages), spare_sums(team, cube))
+    # Coarse sizes lose little, and let many tilings share their grids.
+    left, right = (size - size % _COARSE if size > _COARSE else size for size in stage_elements(team, cube))
+    stages = left, max(right, cube.bundle_stage), cube.stages
+    return _bundles(team, chunk, stages, spare_sums(team, cube) // _COARSE * _COARSE)
 
 
-def _usual_tokens(team: Team) -> int:
-    return 512 if team.slices < 3 else 1024 if team.slices < 12 else 2048
+def _usual_tokens(team: Team, copies: int) -> int:
+    """Each bundle adds all of dW to the workspace, which hurts most where the cube cores have least time to spare."""
+    variant, width = team.variant, max(team.variant.input_widths)
+    elements = Bundles.slots * (len(team.arithmetic.gradient_parts) * team.span + copies * (width + team.span))
+    fitting = team.slices * _BYTES_PER_BLOCK // (variant.element_bytes * elements + 4 * width)
+    return min(fitting, _MOST_STEPS * team.job_rows, 512 if team.slices < 3 else 1024 if team.slices < 12 else 2048)
 
 
 @lru_cache(maxsize=1024)
 def _bundles(team: Team, chunk_steps: int, stages: tuple[int, int, int], sums: int) -> Bundles:
-    """Each bundle adds all of dW to the workspace, which hurts most where the cube cores have least time to spare."""
-    usual = _usual_tokens(team)
-    least = round_up(_LEAST_STEPS, chunk_steps)
-    tokens = round_up(max(min(usual, _MOST_STEPS * team.job_rows), least * team.job_rows), FRACTAL)
-    variant = team.variant
-    chip = (
-        team.slices,
-        team.width,
-        variant.element_bytes,
-        cycle_ns(team),
-        variant.config.cores,
-        1 if team.slices < 12 else 2,
-    )
+    variant, least, copies = team.variant, round_up(_LEAST_STEPS, chunk_steps), 1 if team.slices < 12 else 2
+    tokens = round_up(max(_usual_tokens(team, copies), least * team.job_rows), FRACTAL)
+    chip = team.slices, team.width, variant.element_bytes, cycle_ns(team), variant.config.cores, copies
     choices = (Bundles(team, tokens, least, Room(*stages, sums // slots, slots, *chip)) for slots in (2, 1))
-    return min(choices, key=lambda each: sum(layer.input_ns + layer.weights_ns for layer in each.layers))
+    return min(choices, key=lambda each: sum(layer.busy_ns for layer in each.layers))

@@ -36,8 +36,8 @@ def _needed(team: Team, has: Switches) -> Iterator[Flag]:
     if has.chunk_clock:
         yield Flag("kChunkStored", VECTORS, CUBE, "that slot has been read, and its steps' output is stored", 2)
     if backward:
-        yield Flag("kBundleStored", VECTORS, CUBE, "this block's part of a bundle is stored, and InputSums is free")
-        yield Flag("kSumsStored", CUBE, VECTORS, "InputSums holds a bundle's dx, or WeightSums all of a layer's dW")
+        yield Flag("kBundleStored", VECTORS, CUBE, "a bundle is stored, and InputSums is free")
+        yield Flag("kSumsStored", CUBE, VECTORS, "a bundle's dx is stored, or a layer's dW")
     elif has.layers_in_turn:
         yield Flag("kLayerStored", VECTORS, CUBE, "this block's part of a layer's output is stored")
     if has.wavefront and has.cube_product:

@@ -54,7 +54,7 @@ def test_a_busy_team_arrives_early_and_copies_its_weights():
     kernel = variant(schedule="split", hidden=96, input=600, units=48, cores=2, backward=True)
     plan = make_plan(kernel, 64)
     assert plan.has.early_arrival
-    assert plan.bundles.few_tokens < plan.bundles.layers[0].tokens_worth_copy <= 20 * 64
+    assert plan.bundles.few_tokens < plan.bundles.inputs[0].tokens_worth_copy <= 20 * 64
     for steps in (1, 2, 20):  # with few tokens, with W_ih as it is, and with its copy
         assert_right(kernel, steps, 64)
 

@@ -104,7 +104,7 @@ FAMILIES = {
             variant(schedule="split", wavefront=True, hidden=16, input=300, layers=2, cores=2, backward=True, **GROUPS),
             [(40, 12)],
         ),
-        (variant(schedule="split", wavefront=True, hidden=32, layers=2, cores=2, tile_k=16, backward=True), [(3, 2)]),
+        (variant(schedule="split", wavefront=True, hidden=16, layers=2, cores=2, backward=True), [(5, 60)]),
     ],
     "vector backward": [
         (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=2, **BACKWARD), [(6, 9)]),
