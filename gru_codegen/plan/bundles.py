@@ -23,8 +23,8 @@ CLOSING_NS = 1000
 _COARSE = 4096
 _NEVER = 1 << 62
 _MOST_STEPS = 128
-# What the bundles may take of the workspace, so that those of all blocks stay in L2.
-_BYTES_PER_BLOCK = 6 << 20
+# What the bundles may take of the workspace. Those of all blocks are then about as large as L2.
+_BYTES_PER_BLOCK = 8 << 20
 # The flags of a bundle take three steps. In a wavefront, the layer below must also be done before a slot returns.
 _LEAST_STEPS = 5
 
@@ -237,7 +237,7 @@ def _usual_tokens(team: Team, copies: int) -> int:
     variant, width = team.variant, max(team.variant.input_widths)
     elements = Bundles.slots * (len(team.arithmetic.gradient_parts) * team.span + copies * (width + team.span))
     fitting = team.slices * _BYTES_PER_BLOCK // (variant.element_bytes * elements + 4 * width)
-    return min(fitting, _MOST_STEPS * team.job_rows, 512 if team.slices < 3 else 1024 if team.slices < 12 else 2048)
+    return min(fitting, _MOST_STEPS * team.job_rows, 512 if team.slices < 3 else 1024 if team.slices < 8 else 2048)
 
 
 @lru_cache(maxsize=1024)

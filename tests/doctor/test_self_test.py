@@ -41,6 +41,18 @@ def test_the_cases_cover_wavefronts_segments_and_groups():
     assert plan.ring_rows < case.steps * plan.team.running(split).shares * split.rows
 
 
+def test_the_cases_cover_bundles_that_lap_their_ring():
+    lapping = []
+    for case in (case for case in cases() if "backward" in case.features):
+        plan = make_plan(case.variant, case.batch)
+        split = plan.sharing.fastest(case.steps, case.batch)
+        rows, steps = plan.team.running(split).shares * split.rows, case.steps * split.rounds
+        if steps > plan.bundles.slots * plan.bundles.steps(rows, steps):
+            lapping.append(plan)
+    assert {plan.has.cube_product for plan in lapping} == {False, True}
+    assert any(plan.has.early_arrival and plan.has.copied_input_weights for plan in lapping)
+
+
 @pytest.mark.parametrize("feature", ["tape", "backward"])
 def test_the_cases_cover_each_field_of_the_recurrence(feature):
     others = [case.config for case in cases() if feature in case.features and case.config.recurrence != Recurrence()]

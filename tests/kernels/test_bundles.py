@@ -51,12 +51,12 @@ def test_teams_that_change_their_direction():
 
 
 def test_a_busy_team_arrives_early_and_copies_its_weights():
-    kernel = variant(schedule="split", hidden=96, input=600, units=48, cores=2, backward=True)
-    plan = make_plan(kernel, 64)
+    kernel = variant(schedule="split", hidden=64, input=2000, units=32, cores=2, backward=True)
+    plan = make_plan(kernel, 50)
     assert plan.has.early_arrival
-    assert plan.bundles.few_tokens < plan.bundles.inputs[0].tokens_worth_copy <= 20 * 64
-    for steps in (1, 2, 20):  # with few tokens, with W_ih as it is, and with its copy
-        assert_right(kernel, steps, 64)
+    assert plan.bundles.few_tokens <= 2 * 50 < plan.bundles.inputs[0].tokens_worth_copy <= 12 * 50
+    for steps in (1, 2, 12):  # with few tokens, with W_ih as it is, and with its copy
+        assert_right(kernel, steps, 50)
 
 
 def test_a_large_team_repeats_its_results_in_any_order_of_the_cores():
