@@ -59,7 +59,7 @@ def data_of(sequence):
 
 
 def with_data(sequence, data):
-    return sequence._replace(data=data) if isinstance(sequence, PackedSequence) else data
+    return sequence.to(data.device)._replace(data=data) if isinstance(sequence, PackedSequence) else data
 
 
 def stock_twin(module):
