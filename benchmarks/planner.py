@@ -1,8 +1,10 @@
 """How the planner's choice compares with the best tiling that `tune` finds, in modelled time."""
 
+from typing import NamedTuple
+
 from benchmarks.report import print_table, run_all
 from benchmarks.shapes import CASES, MODELS, Shape
-from gru_codegen.plan import tuning
+from gru_codegen.plan import make_plan, tuning
 from gru_codegen.runtime.profiling import planned_us
 
 TRIALS = 12
@@ -10,14 +12,28 @@ TRIALS = 12
 MOST_STEPS = 128
 
 
-def compare(shape: Shape) -> tuple[str, str, str, str, str, str]:
-    steps = min(shape.steps, MOST_STEPS)
-    candidates = tuning.candidates(shape.variant(), shape.batch, TRIALS)
-    times = [planned_us(each, steps, shape.batch) for each in candidates]
-    planned, best = planned_us(shape.variant(), steps, shape.batch), times.index(min(times))
-    chosen, tuned = (str(candidates[index].config.tiling.schedule) for index in (0, best))
-    return shape.name, chosen, f"{planned:.1f}", tuned, f"{times[best]:.1f}", f"{planned / times[best] - 1:.1%}"
+class Result(NamedTuple):
+    name: str
+    planned: str
+    planned_us: float
+    tuned: str
+    tuned_us: float
+
+    @property
+    def gap(self) -> float:
+        return self.planned_us / self.tuned_us - 1
+
+
+def compare(shape: Shape) -> Result:
+    steps, variant = min(shape.steps, MOST_STEPS), shape.variant()
+    times = {each: planned_us(each, steps, shape.batch) for each in tuning.candidates(variant, shape.batch, TRIALS)}
+    best, planned = min(times, key=times.__getitem__), make_plan(variant, shape.batch).team.schedule
+    return Result(shape.name, planned, planned_us(variant, steps, shape.batch), str(best.tiling.schedule), times[best])
 
 
 if __name__ == "__main__":
-    print_table(["Shape", "Planned", "Modelled us", "Tuned", "Modelled us", "Gap"], run_all(compare, CASES + MODELS))
+    rows = (
+        [each.name, each.planned, f"{each.planned_us:.1f}", each.tuned, f"{each.tuned_us:.1f}", f"{each.gap:.1%}"]
+        for each in run_all(compare, CASES + MODELS)
+    )
+    print_table(["Shape", "Planned", "Modelled us", "Tuned", "Modelled us", "Gap"], rows)

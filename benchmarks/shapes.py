@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from benchmarks import baseline
 from gru_codegen.chip.socs import SOCS
 from gru_codegen.config import GRUConfig, parse_config, variant_of
 from gru_codegen.plan.layout import FRACTAL
@@ -28,6 +29,9 @@ class Shape:
 
     def training_us(self, **features: bool) -> float:
         return self.modelled_us(tape=True, **features) + self.modelled_us(backward=True, **features)
+
+    def speedup(self) -> float:
+        return baseline.modelled_us(self.config, self.steps, self.batch, with_h0=self.with_h0) / self.modelled_us()
 
     def share_of_cube_peak(self, us: float) -> float:
         """The GRU's own products over what all cube cores could do in that time. A second term does not count."""
@@ -69,4 +73,6 @@ MODELS = [
 PUBLISHED = Shape("H=128 on Ascend910B4", GRUConfig(hidden=128, soc="Ascend910B4"), 512, 1)
 # MAPPO's layer over a rollout in which episodes end.
 ROLLOUT = Shape("Rollout", GRUConfig(hidden=64), 400, 32, with_h0=True)
-BY_NAME = {shape.name: shape for shape in [*CASES, *MODELS, PUBLISHED, ROLLOUT]}
+# A few frames of audio through a deep GRU.
+STREAMING = Shape("Streaming chunk", GRUConfig(hidden=256, layers=4), 8, 1, with_h0=True)
+BY_NAME = {shape.name: shape for shape in [*CASES, *MODELS, PUBLISHED, ROLLOUT, STREAMING]}
