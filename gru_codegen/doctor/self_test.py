@@ -42,7 +42,7 @@ _LAYER_ORDERS: dict[tuple[str, str], dict[str, object]] = {
 # keeps its cube cores so busy that they arrive early at the barriers, and copies W_ih.
 _MANY_BUNDLES: dict[str, tuple[dict[str, int], int, int]] = {
     "spread": ({"hidden": 64, "input": 24}, 90, 24),
-    "split": ({"hidden": 64, "input": 2000}, 22, 64),
+    "split": ({"hidden": 192, "input": 600}, 34, 64),
 }
 # Enough for layers that run in turn to need a second segment of time.
 _SEGMENTED_STEPS = 200
@@ -83,7 +83,7 @@ def cases(schedule: str | None = None, dtype: str | None = None) -> Iterator[Cas
         if _BACKWARD_DTYPES[str(config.tiling.schedule)] == config.dtype:
             yield Case(config, features=("backward",))
         if config.dtype == "bf16" and (bundled := _MANY_BUNDLES.get(str(config.tiling.schedule))):
-            one_team = {"schedule": config.tiling.schedule, "units": 32, "cores": 2}
+            one_team = {"schedule": config.tiling.schedule, "units": bundled[0]["hidden"] // 2, "cores": 2}
             yield Case(asked.replace(**bundled[0], tiling=one_team), *bundled[1:], features=("backward",))
         if (config.tiling.schedule, config.dtype) == ("spread", "fp16"):
             for features in (_PER_TOKEN, ("backward", *_PER_TOKEN)):

@@ -51,7 +51,7 @@ def test_teams_that_change_their_direction():
 
 
 def test_a_busy_team_arrives_early_and_copies_its_weights():
-    kernel = variant(schedule="split", hidden=64, input=2000, units=32, cores=2, backward=True)
+    kernel = variant(schedule="split", hidden=192, input=600, units=96, cores=2, backward=True)
     plan = make_plan(kernel, 50)
     assert plan.has.early_arrival
     assert plan.bundles.few_tokens <= 2 * 50 < plan.bundles.inputs[0].tokens_worth_copy <= 12 * 50
