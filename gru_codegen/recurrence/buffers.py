@@ -38,7 +38,8 @@ def planes_of(variant: Variant, loop: Loop) -> Iterator[Planes]:
     yield Planes("rawState", variant.state_dtype, loop.turns, 1, "the state on its way in or out")
     yield from (_backward if features.backward else _forward)(variant, loop)
     if not variant.config.recurrence.reset_after:
-        yield Planes("carried", "fp32", loop.turns, 3, "what a step's first phase leaves for its second")
+        count = 3 + Arithmetic(variant).own_z
+        yield Planes("carried", "fp32", loop.turns, count, "what a step's first phase leaves for its second")
 
 
 def _granules(name: str, dtype: str, slots: int, purpose: str) -> Planes:
@@ -85,8 +86,6 @@ def _forward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     if features.lengths:
         yield Planes("held", "fp32", 1, 1, "h in rows that have ended, and zeros in the others")
     yield Planes("output", dtype, 1, variant.input_terms, "y on its way out")
-    if arithmetic.own_z:
-        yield Planes("gateZ", "fp32", lasting, 1, "see StepPlanes")
     if features.gates or features.tape:
         yield Planes("savedZ", "fp32", lasting, 1, "becomes z, or its form on the tape")
     if features.gates:

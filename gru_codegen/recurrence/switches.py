@@ -18,7 +18,7 @@ class ArithmeticSwitches:
         self.doubled_argument = recurrence.activation == "tanh"
         self.exact_near_zero = variant.exact_near_zero
         self.own_z = arithmetic.own_z
-        self.lasting_planes = self.own_z or variant.features.gates or variant.features.tape
+        self.lasting_planes = variant.features.gates or variant.features.tape
         self.rooted_odds = arithmetic.rooted_odds
         self.busy_spare_planes = variant.features.gates or variant.features.dropout or variant.input_terms == 2
         taped = variant.features.tape or variant.features.backward
