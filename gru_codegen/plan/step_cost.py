@@ -19,12 +19,12 @@ _CROWDING = 10
 class Chain(NamedTuple):
     """A step without its projection."""
 
-    product: Effort
-    """Of one half."""
+    products: tuple[Effort, ...]
+    """Of one half, in each phase."""
     halves: int
     barrier: float
     gates: float
-    """From a half's product reaching the vector cores until its next operand has left them."""
+    """From a half's product reaching the vector cores until its next operand has left them, in a mean phase."""
     vector_busy: float
     """How long that half occupies them."""
     traffic: float
@@ -38,7 +38,7 @@ class Chain(NamedTuple):
 
 @remembered
 def step_ns(chain: Chain) -> float:
-    return _cycle_ns(chain, chain.product, [[range(0)] * chain.halves])
+    return _cycle_ns(chain, chain.products[0], [[range(0)] * chain.halves] * len(chain.products))
 
 
 @remembered
@@ -46,40 +46,43 @@ def mean_step_ns(chain: Chain, projection: Effort, steps: int) -> float:
     """With a chunk of so many steps."""
     if chain.barrier and not chain.pipelined:  # all wait for the slowest, which has no later slabs to catch up on
         projection = projection._replace(first_load=(projection.slowest_load, projection.first_load[1]))
-    pieces = list(_pieces(chain, projection, steps))
-    step = (_cycle_ns(chain, projection, pieces) + (steps - len(pieces)) * step_ns(chain)) / steps
+    phases = len(chain.products)
+    pieces = list(_pieces(chain, projection, steps * phases))
+    pieces += [[range(0)] * chain.halves] * (-len(pieces) % phases)
+    step = (_cycle_ns(chain, projection, pieces) + (steps - len(pieces) // phases) * step_ns(chain)) / steps
     reloads = min(steps, projection.tiles) * (1 - 1 / projection.across) * projection.reload
     traffic = chain.traffic + (projection.traffic + reloads) / steps
     return float((step**_CROWDING + traffic**_CROWDING) ** (1 / _CROWDING))
 
 
-def _pieces(chain: Chain, projection: Effort, steps: int) -> Iterator[list[range]]:
-    """The slabs that follow each half of a step, as the kernel shares them out. Ends with a step that has none."""
+def _pieces(chain: Chain, projection: Effort, phases: int) -> Iterator[list[range]]:
+    """The slabs that follow each half of so many phases, as the kernel shares them out. Ends with one that has none."""
     slabs, done = projection.tiles * projection.per_tile, 0
     together = projection.per_tile if chain.shared_sums else 1
-    for step in range(steps):
-        of_step = []
+    for phase in range(phases):
+        of_phase = []
         for side in range(chain.halves):
-            turns_left = (steps - step) * chain.halves - side if chain.piece_after_each_half else steps - step
+            turns_left = (phases - phase) * chain.halves - side if chain.piece_after_each_half else phases - phase
             count = round_up(divide_up(slabs - done, turns_left), together)
             if side + 1 < chain.halves and not chain.piece_after_each_half:
                 count = 0
-            elif side + 1 < chain.halves and step == 0 and count > chain.deferred:
+            elif side + 1 < chain.halves and phase == 0 and count > chain.deferred:
                 count = 0 if chain.shared_sums else chain.deferred
-            of_step.append(range(done, done + count))
+            of_phase.append(range(done, done + count))
             done += count
-        yield of_step
-        if not any(of_step):
+        yield of_phase
+        if not any(of_phase):
             return
 
 
 def _cycle_ns(chain: Chain, projection: Effort, pieces: list[list[range]]) -> float:
-    """The time of these steps when they repeat. A few run first, so that the halves find their places."""
-    product, core = chain.product, _Core(chain.stages, shared_sums=chain.shared_sums)
-    slabs = range(product.tiles * product.per_tile)
+    """The time of these phases when they repeat. A few run first, so that the halves find their places."""
+    core = _Core(chain.stages, shared_sums=chain.shared_sums)
     operands, vectors_free, ends = [0.0] * chain.halves, 0.0, []
-    for of_step in [*(2 * pieces)[-chain.halves :], *pieces]:
-        for side, piece in enumerate(of_step):
+    for phase, of_phase in enumerate([*(2 * pieces)[-chain.halves :], *pieces], -chain.halves):
+        product = chain.products[phase % len(chain.products)]
+        slabs = range(product.tiles * product.per_tile)
+        for side, piece in enumerate(of_phase):
             met = max(operands[side], core.issued + _BOOKKEEPING_NS) + chain.barrier
             core.chip += product.preload * (not chain.pipelined)
             core.run(product, slabs, met, saved=product.saved * (not chain.pipelined))

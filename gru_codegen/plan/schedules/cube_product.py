@@ -1,6 +1,7 @@
 """What `paired` and `split` share: the operand goes from the vector cores to the cube, and the product comes back."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 from ...chip.arch import ARCH
 from ...recurrence.work import Work, work_of
@@ -22,7 +23,7 @@ _MAKING_OPERAND = {1: Work(2, 3), 2: Work(6, 17)}
 def buffers(team: Team) -> Iterator[Buffer]:
     variant, dtype = team.variant, team.variant.config.dtype
     if variant.features.backward:
-        yield planes(team, "product", "fp32", team.load_slots, 1, "[dr, dz, dn_h] W_hh")
+        yield planes(team, "product", "fp32", team.load_slots, 1, "gate gradients times W_hh")
     elif dtype != "fp32" and variant.terms == 1:
         yield planes(team, "terms", dtype, 1, 1, "h, rounded")
     elements = team.sent_parts * team.units * team.operand_pitch
@@ -44,16 +45,19 @@ def operand_copies(team: Team, split: RowSplit) -> int:
 def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
     assert cube.product
     two_sums = has_two_sums(cube, cube.product)
-    product = _product_effort(team, cube.product, split, cube.operand_copies, cube.stages, two_sums=two_sums)
+    products = tuple(
+        _product_effort(team, cube.product, phase.gates, split, cube.operand_copies, cube.stages, two_sums=two_sums)
+        for phase in team.arithmetic.phases
+    )
     turn, vector_turns, traffic = _vector_ns(team, split, cube.operand_copies)
     barrier = COST["barrier_ns"] if team.step_barrier else 0
     chain = Chain(
-        product=product,
+        products=products,
         halves=team.halves,
         barrier=barrier,
-        gates=vector_turns,
-        vector_busy=team.groups * turn,
-        traffic=team.turns * traffic + team.halves * product.traffic,
+        gates=vector_turns / len(products),
+        vector_busy=team.groups * turn / len(products),
+        traffic=team.turns * traffic + team.halves * sum(each.traffic for each in products),
         stages=cube.stages,
         deferred=cube.deferred,
         pipelined=cube.pipelined,
@@ -61,31 +65,37 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
         shared_sums=cube.shared_sums,
     )
     # A pipelined core has a slab to work on while it waits.
-    waiting = (barrier + product.lead) / 4 if cube.pipelined else barrier + product.lead - product.saved
-    cube_busy = team.halves * (product.busy + waiting)
+    waiting = sum(
+        (barrier + each.lead) / 4 if cube.pipelined else barrier + each.lead - each.saved for each in products
+    )
+    cube_busy = team.halves * (sum(each.busy for each in products) + waiting)
     start = weights_ns(team, split, team.product.n, team.product.k, team.variant.config.hidden)
     return cost.Pace(max(step_ns(chain), chain.traffic), start, cube_busy, chain=chain)
 
 
 @remembered
 def _vector_ns(team: Team, split: RowSplit, copies: int) -> tuple[float, float, float]:
-    """How long a turn occupies a vector core, a half takes from product to operand, and a turn holds L2."""
-    variant, count = team.variant, team.product.n // team.units
+    """How long a turn occupies a vector core, a half takes from product to operand, and a turn holds L2.
+
+    Each is the sum over a step's phases.
+    """
+    variant, count, phases = team.variant, team.product.n // team.units, len(team.arithmetic.phases)
+    operands = 1 if variant.features.backward else phases  # a backward step's operand is cut into its phases
     on_chain, beside = work_of(team.variant)
     if not variant.features.backward:
-        on_chain = on_chain.plus(_MAKING_OPERAND[variant.terms])
+        on_chain = reduce(Work.plus, [_MAKING_OPERAND[variant.terms]] * phases, on_chain)
     gates, others = cost.work_ns(team, on_chain, split.rows), cost.work_ns(team, beside, split.rows)
     plane = Copy("gm_to_ub", split.rows, 4 * team.units, 4 * team.units)
     planes = len(TAPE_PLANES) + 1 if variant.features.backward else count * variant.input_terms
     receive, inputs = (plane._replace(rows=each * split.rows).ns(team) for each in (count * variant.terms, planes))
     row_bytes = team.units * variant.element_bytes
     output = Copy("ub_to_gm", split.rows, row_bytes, variant.output_width * variant.element_bytes)
-    sent = copies * team.sent_parts * variant.terms * split.rows * row_bytes
+    sent = operands * copies * team.sent_parts * variant.terms * split.rows * row_bytes
     moved = ARCH.gm_line * ((count * variant.terms + planes) * sum(plane.lines) + sum(output.lines)) + 2 * sent
     traffic = moved * ARCH.vector_cores * busy_cores(team, split) / COST["l2_vector_bytes_per_ns"]
-    send = _operand_ns(team, split, copies)[0] / team.groups
+    send = operands * _operand_ns(team, split, copies)[0] / team.groups
     turn = max(gates + others + receive / 2, receive + inputs, 2 * send, traffic)
-    first = receive + COST["gm_to_ub_latency_ns"] + gates + send + COST["ub_to_gm_latency_ns"]
+    first = receive + gates + send + phases * (COST["gm_to_ub_latency_ns"] + COST["ub_to_gm_latency_ns"])
     return turn, first + (team.groups - 1) * turn, traffic
 
 
@@ -108,10 +118,17 @@ def _operand_copy(team: Team, split: RowSplit, copies: int, depth: int) -> Copy:
 
 
 @remembered
-def _product_effort(team: Team, tile: Tile, split: RowSplit, copies: int, stages: int, *, two_sums: bool) -> Effort:
-    """Of one half."""
+def _product_effort(
+    team: Team, tile: Tile, gates: int, split: RowSplit, copies: int, stages: int, *, two_sums: bool
+) -> Effort:
+    """Of one half, in a phase with so many gates."""
     whole, variant = team.product, team.variant
-    m, depth = whole.m // team.rows * split.rows, whole.k if variant.features.backward else variant.config.hidden
-    operand = _operand_copy(team, split, copies, min(tile.depth, whole.k))
+    m, depth, matmul = whole.m // team.rows * split.rows, variant.config.hidden, product_of(team, tile)
+    if variant.features.backward:
+        depth = gates * variant.padded_hidden
+        matmul = matmul._replace(depths=(depth,), tile=tile._replace(kept=tile.kept * depth // whole.k))
+    else:
+        matmul = matmul._replace(columns=gates * team.units)
+    operand = _operand_copy(team, split, copies, min(tile.depth, matmul.depth))
     operand = operand._replace(row_bytes=band_rows(tile, m) * ARCH.granule)
-    return effort_of(team, split, product_of(team, tile), depth, operand, m, stages, two_sums=two_sums)
+    return effort_of(team, split, matmul, depth, operand, m, stages, two_sums=two_sums)
