@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class TokenInput:
     name: str
-    """One word. Also that of its feature, of its kernel argument and of its template in templates/recurrence/tokens/."""
+    """One word. It also names the feature, the kernel argument and the file in templates/recurrence/tokens/."""
     dtype: str | None = None
     """None for the data's."""
     axis: str = "tokens"

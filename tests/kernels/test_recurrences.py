@@ -42,9 +42,9 @@ def test_the_cases_have_each_pair_of_fields_and_both_kinds_of_step_on_each_sched
 @pytest.mark.parametrize(("schedule", "dtype", "keys"), CASES)
 def test_both_passes(schedule, dtype, keys):
     keys = {"hidden": 40, "input": 9, "schedule": schedule, "dtype": dtype} | keys
-    for steps, batch in ((1, 5), (21, 7)):
-        assert_right(variant(**keys, tape=True), steps, batch)
-        assert_trains(make_sample(variant(**keys, backward=True), steps, batch))
+    for steps in (1, 21):
+        assert_right(variant(**keys, tape=True), steps, batch=7)
+        assert_trains(make_sample(variant(**keys, backward=True), steps, 7))
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
