@@ -7,9 +7,10 @@ gate gradients and the previous state, and passes the carried gradient through g
 dW_hh and dx, one after another and each with its whole depth on one core, and two more passes for the biases.
 
 Kinder: the vendor casts every fp16 tensor to fp32 first and multiplies in fp32, and this one multiplies in the dtype.
-The gates use all vector cores and double-buffered tiles, with one wave of loads and no pipe drains. The biases are
-summed in tiles, where the vendor loads one row at a time. A request is a bare flag, the outputs get no last copy, and a
-launch starts only the cores that pay. It takes bf16. In a training step, the forward baseline saves no gates.
+It gets both weights transposed for free, so that their rows are whole lines of GM. The gates use all vector cores and
+double-buffered tiles, with one wave of loads and no pipe drains. The biases are summed in tiles, where the vendor loads
+one row at a time. A request is a bare flag, the outputs get no last copy, and a launch starts only the cores that pay.
+It takes bf16. In a training step, the forward baseline saves no gates.
 
 `results.compute` gives the gradients. A config's precision and tiling are ignored. Nothing here has run on a device.
 """

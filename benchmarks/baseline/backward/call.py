@@ -17,7 +17,7 @@ from gru_codegen.simulator import Options, Report, Session
 class Call(forward.Call):
     """Reads x, h0, dy, dhn, states, and weight_ih[i], weight_hh[i] and gates[i] of each run i.
 
-    Writes dx, dh0, and dweight_ih[i], dweight_hh[i], dbias_ih[i] and dbias_hh[i].
+    The weights are transposed. Writes dx, dh0, and dweight_ih[i], dweight_hh[i], dbias_ih[i] and dbias_hh[i].
     """
 
     def __init__(self, memory: Memory, config: GRUConfig, steps: int, batch: int) -> None:

@@ -7,7 +7,7 @@ from benchmarks.baseline.backward import native
 from benchmarks.baseline.memory import Memory
 from benchmarks.baseline.native import Share
 from benchmarks.baseline.recurrence import Layer
-from benchmarks.baseline.tiling import gates_share
+from benchmarks.baseline.tiling import gates_share, matmul_share
 from gru_codegen.chip.arch import ARCH
 from gru_codegen.chip.timing import constant_values
 from gru_codegen.plan.layout import FRACTAL, divide_up, round_up
@@ -17,7 +17,7 @@ from gru_codegen.spec.variant import DTYPE_BYTES
 SAVED_GATES = ("r", "z", "n", "n_h")
 _PROBE_STEPS = 8
 _FEWER_CORES = (1, 2, 4, 8, 12, 16)
-_TILE_ROWS = 128  # of matmul.h
+_TILE_ROWS = 128  # of outer_product.h
 _RATES = constant_values()
 
 
@@ -42,16 +42,17 @@ def launch_gradient(memory: Memory, layer: Layer, cores: int, *, reverse: bool, 
         hidden=layer.hidden,
         reverse=reverse,
         gates_share=gates_share(layer.batch, layer.hidden, 2 * cores),
-        product_share=_share(layer, layer.batch, layer.hidden, gates, cores),
-        dweight_ih_share=_share(layer, gates, layer.input, tokens, cores, transposed=True),
-        dweight_hh_share=_share(layer, gates, layer.hidden, tokens, cores, transposed=True),
-        dx_share=_share(layer, tokens, layer.input, gates, cores),
+        product_share=matmul_share(layer.batch, layer.hidden, gates, size, layer.soc, cores),
+        dweight_ih_share=_weight_share(layer, layer.input, cores),
+        dweight_hh_share=_weight_share(layer, layer.hidden, cores),
+        dx_share=matmul_share(tokens, layer.input, gates, size, layer.soc, cores),
     )
     native.launch(memory.session, f"gradient_{layer.dtype}", cores, job)
 
 
-def _share(layer: Layer, rows: int, columns: int, depth: int, cores: int, *, transposed: bool = False) -> Share:
+def _weight_share(layer: Layer, columns: int, cores: int) -> Share:
     """Weighs a core's products against its loads, which cost whole lines and are slower if many cores read the same."""
+    rows, depth = 3 * layer.hidden, layer.steps * layer.batch
     size, cycle_ns = DTYPE_BYTES[layer.dtype], 1000 / layer.soc.clock_mhz
 
     def load_ns(height: int, width: int, readers: int) -> float:
@@ -62,7 +63,7 @@ def _share(layer: Layer, rows: int, columns: int, depth: int, cores: int, *, tra
     def estimate_ns(share: tuple[int, int]) -> float:
         m, n = share
         across, row_tiles = divide_up(columns, n), divide_up(m, _TILE_ROWS)
-        left = row_tiles * load_ns(depth, min(m, _TILE_ROWS), across) if transposed else load_ns(m, depth, across)
+        left = row_tiles * load_ns(depth, min(m, _TILE_ROWS), across)
         loads = left * divide_up(n * size, ARCH.gm_line) + row_tiles * load_ns(depth, n, divide_up(rows, m))
         cycles = _RATES["mmad_fp32_cycles" if size == 4 else "mmad_16bit_cycles"] * m * n * depth / FRACTAL**3
         cycles = max(cycles, row_tiles * n * depth * size / _RATES["l1_to_l0b_bytes_per_cycle"])

@@ -33,7 +33,8 @@ class Rounding(ctypes.Structure):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    paths = [forward.KERNEL_DIR / "common.h", *sorted((Path(__file__).parent / "kernel").iterdir())]
+    paths = [forward.KERNEL_DIR / "common.h", forward.KERNEL_DIR / "matmul.h"]
+    paths += sorted((Path(__file__).parent / "kernel").iterdir())
     files = {path.name: path.read_text() for path in paths}
     return jit.load(kernel_request("gru_baseline_backward", files, ["launchers.cpp"], DEFAULT_SOC), "sim")
 

@@ -27,6 +27,7 @@ def compute(
         for name, tensor in zip(_PARAMETERS, group, strict=False)
     }
     results = {f"d{name}": torch.empty(each.shape, dtype=x.dtype) for name, each in inputs.items() if name[0] != "d"}
+    inputs |= {name: each.T for name, each in inputs.items() if name.startswith("weight")}
     inputs |= _saved(config, time_major, weights, h0)
     tensors = {name: tensor.to(x.dtype).contiguous() for name, tensor in inputs.items()} | results
     with Session(SOCS[config.soc], Options()) as session:

@@ -1,7 +1,7 @@
 // The backward kernel of one layer in one direction. The vector cores lead, and each cube core multiplies on request.
 #pragma once
 
-#include "matmul.h"
+#include "outer_product.h"
 #include "sums.h"
 
 namespace baseline {
@@ -9,7 +9,7 @@ namespace baseline {
 // Mirrored in native.py. Tensors are time-major. The fp32 ones have rows that are padded to whole fractals.
 struct Gradient {
     GM_ADDR x;
-    GM_ADDR weightIh;
+    GM_ADDR weightIh;  // transposed, like weightHh
     GM_ADDR weightHh;
     GM_ADDR h0;
     GM_ADDR states;  // h after each step
@@ -53,20 +53,34 @@ __aicore__ inline void ServeMatmuls(const Gradient& job) {
     const uint64_t tokens = job.steps * job.batch;
     const uint32_t input = job.input, hidden = job.hidden, gates = 3 * hidden;
     SetHF32Mode(false);
-    TransposingMatmul<T> matmul;
-    const auto serve = [&](GM_ADDR c, const GlobalTensor<T>& a, GM_ADDR b, const Product& whole, const Share& share) {
-        CrossCoreWaitFlag(kRequest);
-        matmul.Run(InGm<float>(c), a, InGm<T>(b), whole, share);
-        CrossCoreSetFlag<2, PIPE_FIX>(kReply);
-    };
+
+    Matmul<T> product;
+    const Patch patch = PatchOfThisCore(job.batch, hidden, job.productShare);
     for (uint64_t step = job.steps; step-- > 0;) {
-        serve(job.carry, At<T>(job, job.ofState, step, gates), job.weightHh, {job.batch, hidden, gates, false},
-              job.productShare);
+        CrossCoreWaitFlag(kRequest);
+        product.Run(InGm<float>(job.carry), At<T>(job, job.ofState, step, gates), InGm<T>(job.weightHh), patch, gates,
+                    RoundUp(hidden, kSide));
+        CrossCoreSetFlag<2, PIPE_FIX>(kReply);
     }
-    serve(job.dWeightIh, InGm<T>(job.ofInput), job.x, {gates, input, tokens, true}, job.dWeightIhShare);
-    serve(job.dWeightHh, InGm<T>(job.ofState), job.before, {gates, hidden, tokens, true}, job.dWeightHhShare);
-    serve(job.dx, InGm<T>(job.ofInput), job.weightIh, {tokens, input, gates, false}, job.dxShare);
-    matmul.Close();
+    product.Close();
+
+    OuterProduct<T> dWeight;
+    CrossCoreWaitFlag(kRequest);
+    dWeight.Run(InGm<float>(job.dWeightIh), InGm<T>(job.ofInput), InGm<T>(job.x), gates, input, tokens,
+                job.dWeightIhShare);
+    CrossCoreSetFlag<2, PIPE_FIX>(kReply);
+    CrossCoreWaitFlag(kRequest);
+    dWeight.Run(InGm<float>(job.dWeightHh), InGm<T>(job.ofState), InGm<T>(job.before), gates, hidden, tokens,
+                job.dWeightHhShare);
+    CrossCoreSetFlag<2, PIPE_FIX>(kReply);
+    dWeight.Close();
+
+    Matmul<T> dx;
+    CrossCoreWaitFlag(kRequest);
+    dx.Run(InGm<float>(job.dx), InGm<T>(job.ofInput), InGm<T>(job.weightIh),
+           PatchOfThisCore(tokens, input, job.dxShare), gates, RoundUp(input, kSide));
+    CrossCoreSetFlag<2, PIPE_FIX>(kReply);
+    dx.Close();
 }
 
 // One tile of a step back through the gates.
