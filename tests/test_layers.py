@@ -1,4 +1,4 @@
-"""Imports go up the table in docs/internals/source.md."""
+"""Imports go up the table in docs/internals/source.md, and one module holds torch's private names."""
 
 import ast
 import re
@@ -56,3 +56,16 @@ def test_imports_go_up_the_table():
         if imported is None or (imported != importer and row[imported] >= row[importer])
     ]
     assert not wrong
+
+
+def test_one_module_holds_the_private_names_of_torch():
+    def dotted_names(path):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Attribute):
+                yield ast.unparse(node)
+            elif isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+                yield from (".".join(filter(None, [getattr(node, "module", ""), each.name])) for each in node.names)
+
+    is_private = re.compile(r"torch(\.\w+)*\._[A-Za-z]").match
+    holders = {path for path in PACKAGE.rglob("*.py") if any(map(is_private, dotted_names(path)))}
+    assert holders == {PACKAGE / "device/private.py"}

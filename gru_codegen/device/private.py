@@ -73,6 +73,8 @@ _packed_order = _find(_PACKED_ON_AN_NPU, "torch._C", "_functions.PackPaddedSeque
 
 SWITCH = "enable()"
 destroy_library = _find(SWITCH, "torch.library", "Library._destroy")
+pack_padded = _find(SWITCH, "torch", "ops.aten._pack_padded_sequence")
+_find(SWITCH, "torch", "ops.aten._pad_packed_sequence")
 _find(SWITCH, "torch", "ops.aten.gru.input.py_kernels")
 _find(SWITCH, "torch", "ops.aten.gru.input._dispatch_cache")
 _find(SWITCH, "torch.autograd.forward_ad", "_current_level")

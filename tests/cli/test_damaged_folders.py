@@ -86,6 +86,6 @@ def test_any_damaged_value_is_refused_or_changes_no_tensor(manifest):
 
 def test_the_simulator_bounds_a_tensor_by_its_real_size(manifest):
     sources = read_sources(MANIFEST.parent)
-    inputs = [torch.zeros(size, dtype=torch.float16) for size in (32, 96 * 32, 95 * 32, 96, 96)]
+    inputs = [torch.zeros(size, dtype=torch.float16) for size in (32, 96 * 32, 95 * 32, 96, 96, 32)]  # the last is h0
     with pytest.raises(SimulatorFault, match=r"GM buffer 'weight_hh\[0\]', which has 6080"):
-        Runner(sources.manifest.variant, Sizes(1, 1, 1), sources=sources)([*inputs, None])
+        Runner(sources.manifest.variant, Sizes(1, 1, 1), sources=sources)(inputs)

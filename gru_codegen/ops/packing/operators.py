@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import Parameter
 
 from ...device.npu import sent
+from ...device.private import pack_padded
 from ..interop.onnx import is_tracing
 from .gradient import is_own, mark_own
 from .layout import holds_token, is_readable
@@ -21,7 +22,7 @@ def _pack(stock: Stock, padded: Tensor, lengths: Tensor, batch_first: bool) -> A
     by_step = padded.transpose(0, 1) if batch_first else padded
     # PyTorch's own operator checks the lengths and counts the rows of each step.
     blank = torch.empty(by_step.shape[:2], dtype=torch.uint8, device="cpu")
-    batch_sizes = torch.ops.aten._pack_padded_sequence(blank, lengths, False)[1]
+    batch_sizes = pack_padded(blank, lengths, False)[1]
     if len(batch_sizes) > len(by_step):
         raise RuntimeError(f"a length is {len(batch_sizes)}, but the padded input has only {len(by_step)} steps")
     mark_own(batch_sizes)
