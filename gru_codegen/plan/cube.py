@@ -44,6 +44,16 @@ def _reusing(team: Team, cube: CubeTiling, *, holds: bool) -> CubeTiling:
     )
 
 
+def _staggering(team: Team, cube: CubeTiling) -> CubeTiling:
+    """Teams start a deep projection at different tiles. In a shallow one, that would lose too many reused slabs."""
+    tile = cube.projection
+    if not tile or tile.slots or tile.band or team.wavefront or team.most_teams <= team.variant.config.directions:
+        return cube
+    matmul = projection_of(team, tile)
+    pays = matmul.tiles > 1 and not matmul.keeps_all and matmul.per_tile > 2 * cube.stages
+    return cube._replace(projection=tile._replace(staggered=pays))
+
+
 def in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     """The deepest pipeline that fits, and shallower ones if they make room for more of the weights."""
     if team.variant.features.backward:
@@ -58,7 +68,7 @@ def in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
             filled = _with_weights(team, held)
             if filled and (kept := sum(tile.kept for tile in filled.tiles)) > most_kept:
                 most_kept = kept
-                yield filled
+                yield _staggering(team, filled)
                 if all(matmul.keeps_all for matmul in matmuls_of(team, filled)):
                     if stages == _STAGES[0]:
                         return

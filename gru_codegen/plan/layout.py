@@ -45,6 +45,8 @@ class Tile(NamedTuple):
     """The most slabs of the left operand that a tile takes over from the one before."""
     stretch: int = 0
     """Depth that a slab has past its whole leaves."""
+    staggered: bool = False
+    """Each team starts at another tile."""
 
     @property
     def rows(self) -> int:

@@ -67,6 +67,7 @@ class Switches(ArithmeticSwitches):
         self.weight_matmuls = self.projection or needs.cube_product
         self.chunk_credit = self.projection and not (needs.cube_product or self.chunk_clock)
         self.kept_weights = any(tile.kept for tile in cube.tiles)
+        self.staggered_tiles = any(tile.staggered for tile in cube.tiles)
         self.bands = any(tile.band for tile in cube.tiles)
         self.state_from_memory = needs.cube_product and not backward
         self.clocked_steps = needs.cube_product and team.step_barrier and team.wavefront
