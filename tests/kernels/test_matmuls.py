@@ -8,10 +8,8 @@ import torch
 from gru_codegen.plan import make_plan
 from gru_codegen.verify.inputs import make_sample
 from gru_codegen.verify.judge import Bench, verify_sample
-from tests.kernels.variants import assert_passed, assert_right, prepared, variant
+from tests.kernels.variants import BANDS, STREAMED, assert_passed, assert_right, prepared, variant
 
-# A half has more rows than L0C holds sums for.
-BANDS = {"hidden": 64, "schedule": "paired", "cores": 1, "halves": 2, "groups": 3, "rows": 16, "tile_n": 192}
 SPLIT = {"hidden": 40, "schedule": "split", "units": 16, "cores": 3, "halves": 2, "rows": 2}
 
 
@@ -29,6 +27,23 @@ def test_rows_around_the_bands(keys):
     band = plan.cube.product.band
     for batch in (1, band + 1, 2 * band + 1, plan.team.job_rows + 1):
         assert_right(kernel, 3, batch, seed=batch)
+
+
+@pytest.mark.parametrize("halves", [1, 2])
+def test_streamed_weights_with_reused_slabs_and_staggered_tiles(halves):
+    kernel = variant(**STREAMED, halves=halves)
+    cube = make_plan(kernel, 256).cube
+    assert cube.pipelined
+    assert cube.product.reused
+    assert cube.projection.staggered
+    assert cube.projection.stretch
+    assert_right(kernel, steps=10, batch=40)
+
+
+def test_a_row_has_the_same_bits_in_every_team():
+    sample = make_sample(variant(**STREAMED, halves=2), 2, 64)
+    flipped = replace(sample, x=sample.x.flip(1), h0=sample.h0.flip(1))
+    assert torch.equal(outputs(sample)[1].flip(1), outputs(flipped)[1])
 
 
 @pytest.mark.parametrize("keys", [{}, {"dtype": "fp32"}, {"fp32_state": True, "layers": 2, "direction": "bi"}])

@@ -9,12 +9,14 @@ from gru_codegen.emit.render import render
 from gru_codegen.errors import SimulatorFault
 from gru_codegen.plan import make_plan
 from gru_codegen.verify.inputs import make_sample
-from tests.kernels.variants import prepared, variant
+from tests.kernels.variants import BANDS, STREAMED, prepared, variant
 
 EXTRAS = {"packed": True, "gates": True, "tape": True, "dropout": True}
 BACKWARD = {"backward": True, "packed": True, "dropout": True}
 TOKENS = {"lengths": True, "reset": True, "attention": True}
 GROUPS = {"halves": 2, "groups": 3, "rows": 1}
+# The cube cannot read an fp32 h0 itself, so the vector cores send it, one group right after the other.
+SENT_STATE = {"fp32_state": True, **GROUPS}
 TWO_PHASES = {"reset_after": False, "hidden": 20}
 CLIPPED = {"clip": 0.5, "attention_scales": "old", **TOKENS}
 PIECEWISE = {"activation": "relu", "recurrent_activation": "hard_sigmoid"}
@@ -33,17 +35,20 @@ FAMILIES = {
         (variant(schedule="vector", hidden=20, layers=2, direction="bi", cores=2, rows=1, chunk_rows=16), [(20, 3)]),
         (variant(schedule="vector", hidden=20, layers=3, cores=1, rows=1, chunk_rows=16), [(600, 2), (3, 3)]),
         (variant(schedule="vector", wavefront=True, hidden=20, layers=3, cores=3, rows=1, chunk_rows=16), [(19, 3)]),
+        (variant(schedule="vector", hidden=20, layers=3, direction="bi", cores=3, rows=1), [(30, 7)]),
     ],
     "paired": [
         (variant(schedule="paired", hidden=20, layers=3, cores=2, rows=1, halves=1, **EXTRAS), [(40, 5), (9, 3)]),
         (variant(schedule="paired", hidden=96, cores=1, halves=2, tile_n=48, tile_k=16, **LONG_MATMULS), [(20, 16)]),
-        (variant(schedule="paired", hidden=20, cores=1, precision="fast", tape=True, **GROUPS), [(4, 12)]),
+        (variant(schedule="paired", hidden=20, cores=1, precision="fast", tape=True, **SENT_STATE), [(4, 12)]),
+        (variant(**BANDS), [(2, 200)]),
     ],
     "split": [
         (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, rows=1), [(20, 9), (4, 2)]),
         (variant(schedule="split", hidden=160, dtype="fp32", cores=2, halves=2, tile_n=48, **LONG_MATMULS), [(20, 16)]),
-        (variant(schedule="split", hidden=20, cores=2, precision="fast", **GROUPS), [(4, 12)]),
+        (variant(schedule="split", hidden=20, cores=2, precision="fast", **SENT_STATE), [(4, 12)]),
         (variant(schedule="split", hidden=20, layers=2, cores=2, units=16, rows=1, halves=1), [(150, 2), (1, 3)]),
+        (variant(**STREAMED, halves=2), [(5, 70)]),
     ],
     "spread": [
         (
@@ -91,9 +96,10 @@ FAMILIES = {
             [(30, 5), (3, 2)],
         ),
         (
-            variant(schedule="split", wavefront=True, hidden=16, layers=2, cores=2, precision="fast", **GROUPS),
+            variant(schedule="split", wavefront=True, hidden=16, layers=2, cores=2, precision="fast", **SENT_STATE),
             [(6, 12)],
         ),
+        (variant(schedule="split", wavefront=True, hidden=16, layers=2, cores=2, halves=2, rows=1), [(1, 12)]),
     ],
     "wavefront backward": [
         (
@@ -128,7 +134,7 @@ def identity(family, group, plan, files):
     flags = {str(flag.id + index): f"{flag.name} + {index}" for flag in plan.flags for index in range(flag.count)}
     what = re.sub(r"(?<=CrossCoreWaitFlag\()\d+", lambda number: flags[number[0]], site.what)
     # The cube's pipeline is one class that all kernels share, and whether a ring laps depends on the tiles.
-    owner = "Cube" if site.what.startswith("AIC WaitFlag") else family
+    owner = "Cube" if site.what.startswith(("AIC WaitFlag", "AIC PipeBarrier<PIPE_M>")) else family
     return (owner, what, *(line.strip() for line in files[site.file][site.line - 2 : site.line + 1]))
 
 

@@ -12,6 +12,20 @@ from gru_codegen.verify.inputs import DROPOUT
 from gru_codegen.verify.judge import kernel_inputs, run_sample
 from gru_codegen.verify.reference import reference
 
+# A half has more rows than L0C holds sums for.
+BANDS = {"hidden": 64, "schedule": "paired", "cores": 1, "halves": 2, "groups": 3, "rows": 16, "tile_n": 192}
+# Neither weight fits in L1, and two teams read them.
+STREAMED = {
+    "hidden": 512,
+    "input": 2100,
+    "schedule": "split",
+    "cores": 4,
+    "units": 256,
+    "rows": 4,
+    "groups": 2,
+    "chunk_rows": 128,
+}
+
 
 def variant(**keys):
     """A variant from the keys of a config, its tiling, its recurrence and its features, all in one call."""
