@@ -77,6 +77,11 @@ class Arithmetic:
         return min(filter(None, (self.clip, self.gate_reach)), default=None)
 
     @property
+    def lift(self) -> float:
+        """What the tape adds to an r that carries a sign. In fp16 it is the smallest normal number."""
+        return (2.0**-14 if self.variant.config.dtype == "fp16" else 2.0**-100) if self.clip else 0
+
+    @property
     def own_z(self) -> bool:
         """Whether z is computed beside 1 - z. A per-token factor would take that precision away again."""
         variant = self.variant

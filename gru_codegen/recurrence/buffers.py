@@ -98,7 +98,7 @@ def _forward(variant: Variant, loop: Loop) -> Iterator[Planes]:
         yield Planes("limits", "fp32", count, 1, "of the gates' arguments, each with its negative", unit="granule")
     if features.tape and arithmetic.gate_limit:
         yield Planes("within", "fp32", lasting, 2 + bool(arithmetic.clip), "whether each gate has a slope", right=True)
-        yield Planes("signBit", "fp32", 1, 1, "and no other", unit="granule")
+        yield Planes("signBit", "int32", 1, 1, "and no other", unit="granule")
 
 
 def _backward(variant: Variant, loop: Loop) -> Iterator[Planes]:

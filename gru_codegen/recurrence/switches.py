@@ -19,6 +19,8 @@ class ArithmeticSwitches:
         self.exact_near_zero = variant.exact_near_zero
         self.own_z = arithmetic.own_z
         self.lasting_planes = variant.features.gates or variant.features.tape
+        needs_n = variant.exact_near_zero or variant.features.gates or variant.features.tape
+        self.minus_two = self.doubled_argument and self.forward and needs_n
         self.rooted_odds = arithmetic.rooted_odds
         self.busy_spare_planes = variant.features.gates or variant.features.dropout or variant.input_terms == 2
         taped = variant.features.tape or variant.features.backward

@@ -34,7 +34,7 @@ def tape_of(step: dict[str, Tensor], variant: Variant, tape_format: int) -> Tens
         saved_z = ((log_odds / 2).clamp(max=11) if arithmetic.rooted_odds else log_odds.clamp(max=80)).exp()
     values = step | {"gap": h - n, "n_h_rest": n_h * (1 - r), "u": 1 - z, "stretched_n": stretched}
     values |= {
-        "saved_r": _marked(r, a_n, arithmetic.clip),
+        "saved_r": _marked(r + arithmetic.lift, a_n, arithmetic.clip),
         "r_slope": (n_h if recurrence.reset_after else h) * slope,
         "saved_z": _marked(saved_z, a_z, arithmetic.gate_limit),
         "saved_n": stretched if recurrence.activation == "tanh" else n,

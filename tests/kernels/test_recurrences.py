@@ -8,6 +8,7 @@ import torch
 
 from gru_codegen.plan import SCHEDULES, make_plan
 from gru_codegen.verify import Bench
+from gru_codegen.verify.accuracy import judge_gradient
 from gru_codegen.verify.inputs import Ranges, make_sample
 from gru_codegen.verify.judge import run_sample, verify_sample
 from gru_codegen.verify.reference import reference
@@ -103,15 +104,17 @@ def test_a_row_that_overflows_spoils_no_other():
     assert not found[:, 1].isfinite().any()
 
 
-def test_a_flat_gate_has_no_gradient_at_all():
-    kernel = variant(hidden=20, dtype="fp32", backward=True, **HARD, clip=2.0)
+@pytest.mark.parametrize("dtype", ["fp32", "fp16"])
+def test_a_flat_gate_has_no_gradient_at_all_and_leaves_the_others_theirs(dtype):
+    """A closed r is a zero, and its sign on the tape says whether n has a slope."""
+    kernel = variant(hidden=20, dtype=dtype, backward=True, **HARD, clip=2.0)
     for gate, bias in product(range(3), (-8, 8)):
         sample = make_sample(kernel, 6, 3)
         sample.parameters["bias_ih[0]"][gate * 20 : (gate + 1) * 20] = bias
         found, exact = trained(sample)
         for name in ("grad_weight_ih[0]", "grad_weight_hh[0]"):
             assert not found[name].view(3, -1)[gate].any()
-            torch.testing.assert_close(found[name].double(), exact[name], rtol=1e-4, atol=1e-6)
+        assert_passed([judge_gradient(name, each, exact[name], dtype) for name, each in found.items()])
 
 
 @pytest.mark.parametrize("keys", [{"clip": 3e38}, HARD | {"hard_sigmoid_slope": 2e-38}])

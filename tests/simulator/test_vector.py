@@ -153,6 +153,14 @@ def test_casts_saturate_until_the_kernel_says_otherwise():
     assert list(cast("float_to_bfloat", values[:2], np.uint16, RINT, SATURATE)) == [0, 0x7F7F]
 
 
+def test_a_cast_keeps_the_sign_of_zero_only_on_the_way_to_bf16():
+    zero = np.array([-0.0], np.float32)
+    assert list(cast("float_to_bfloat", zero, np.uint16, RINT)) == [0x8000]
+    assert list(cast("float_to_half", zero, np.uint16, RINT)) == [0]
+    assert list(cast("half_to_float", zero.astype(np.float16), np.uint32, NONE)) == [0]
+    assert list(cast("bfloat_to_float", bfloat_bits(zero), np.uint32, NONE)) == [0]
+
+
 def test_bfloats_widen():
     values = np.array([1.5, -(2.0**100), np.inf, 2.0**-130], np.float32)
     np.testing.assert_array_equal(cast("bfloat_to_float", bfloat_bits(values), np.float32, NONE), values)

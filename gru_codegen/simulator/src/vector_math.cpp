@@ -104,6 +104,10 @@ void Apply(const VectorCall& call, float* __restrict a, const float* __restrict 
         case VectorOp::kReciprocal:
             return each([](float x, float) { return Approximate(1 / x); });
         case VectorOp::kCast:
+            // The vendor's table keeps -0 only on the way to bf16.
+            if (call.dst.tensor.type != DataType::kBfloat) {
+                each([](float x, float) { return x == 0 ? 0.0f : x; });
+            }
             if (call.dst.tensor.type == call.src0.tensor.type) {
                 each([&](float x, float) { return RoundToInteger(x, call.rounding); });
             }
