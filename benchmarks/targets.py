@@ -6,7 +6,7 @@
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -15,7 +15,10 @@ from benchmarks.report import print_table, run_all
 from benchmarks.shapes import BY_NAME, CASES, MODELS, PUBLISHED, STREAMING, Shape
 from benchmarks.steps import Point
 from gru_codegen.config import GRUConfig, variant_of
-from gru_codegen.plan import SCHEDULES
+from gru_codegen.plan import SCHEDULES, batch_classes, batch_range
+from gru_codegen.plan.cost import TYPICAL_STEPS
+from gru_codegen.runtime.kernel import load_kernel
+from gru_codegen.runtime.profiling import modelled_us
 from gru_codegen.spec.variant import Features, Sizes
 
 MEAN_SPEEDUPS = {"20 cases": (CASES, 5.8), "12 models": (MODELS, 3.4)}
@@ -52,6 +55,7 @@ SINGLE_STEPS = {
 IN_BETWEEN = (4, 12, 17, 24, 33, 48, 63, 65, 80, 96, 100, 127, 129, 160, 192, 255, 257, 320, 384, 500, 513, 768, 1000)
 BATCHES = (1, 2, 3, 4, 6, 8, 13, 16, 20, 24, 256)
 PLANNER_GAP = 0.03
+CLIFF = 1.1
 PER_TOKEN_SHARE = 0.1
 SECOND_DIRECTION = 1.2
 TRAINING_OVER_INFERENCE = 3.5
@@ -103,6 +107,22 @@ def against_tune() -> Iterator[Check]:
         yield Check(f"{result.name}, the planner's time over tune's", 1 + result.gap, 1 + PLANNER_GAP)
 
 
+def _edges_of(hidden: int) -> list[Check]:
+    variant, checks = variant_of(GRUConfig(hidden=hidden)), []
+    for pair in pairwise(batch_classes(variant)):
+        kernels, most = [load_kernel(variant, planned, "sim") for planned in pair], batch_range(variant, pair[0])[1]
+        for batch, (own, other) in ((most, kernels), (most + 1, reversed(kernels))):
+            ratio = modelled_us(own, TYPICAL_STEPS, batch) / modelled_us(other, TYPICAL_STEPS, batch)
+            checks.append(Check(f"H={hidden}, B={batch}, over the neighbouring class", ratio, CLIFF))
+    return checks
+
+
+def class_edges() -> Iterator[Check]:
+    """A cliff is a batch at the edge of its class that the next class's kernel would run much faster."""
+    for checks in run_all(_edges_of, steps.SIZES):
+        yield from checks
+
+
 def swept() -> Iterator[Check]:
     for result in sweep.measure_all():
         yield Check(f"{result.point}, speed-up", result.speedup, 1, at_least=True)
@@ -143,6 +163,7 @@ GROUPS = {
     "speedups": speedups,
     "steps": per_step,
     "planner": against_tune,
+    "edges": class_edges,
     "sweep": swept,
     "training": training_steps,
     "per-token": per_token,
