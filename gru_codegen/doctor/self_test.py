@@ -44,6 +44,17 @@ _MANY_BUNDLES: dict[str, tuple[dict[str, int], int, int]] = {
     "spread": ({"hidden": 64, "input": 24}, 90, 24),
     "split": ({"hidden": 192, "input": 600}, 34, 64),
 }
+# By schedule, in bf16: sizes, a tiling, T and B. The first has so many rows that its matmuls go in bands. The second
+# keeps neither weight in L1, so its slabs follow each other with no pause, and its two teams start at different tiles.
+_LARGE_MATMULS: dict[str, tuple[dict[str, int], dict[str, int], int, int]] = {
+    "paired": ({"hidden": 64, "input": 40}, {"cores": 1, "halves": 2, "groups": 3, "rows": 16, "tile_n": 192}, 6, 200),
+    "split": (
+        {"hidden": 512, "input": 2100},
+        {"cores": 4, "units": 256, "halves": 2, "groups": 2, "rows": 4, "chunk_rows": 128},
+        10,
+        64,
+    ),
+}
 # Enough for layers that run in turn to need a second segment of time.
 _SEGMENTED_STEPS = 200
 _STEPS = 32
@@ -79,7 +90,10 @@ def cases(schedule: str | None = None, dtype: str | None = None) -> Iterator[Cas
         config = asked.replace(**_SHAPES[str(asked.tiling.schedule)])
         if order := _LAYER_ORDERS.get((str(config.tiling.schedule), config.dtype)):
             config = config.replace(layers=2, tiling={"schedule": config.tiling.schedule, **order})
-        yield Case(config, _SEGMENTED_STEPS if config.tiling.wavefront is False else _STEPS)
+        if config.dtype == "bf16" and (large := _LARGE_MATMULS.get(str(config.tiling.schedule))):
+            yield Case(asked.replace(**large[0], tiling={"schedule": config.tiling.schedule, **large[1]}), *large[2:])
+        else:
+            yield Case(config, _SEGMENTED_STEPS if config.tiling.wavefront is False else _STEPS)
         if _BACKWARD_DTYPES[str(config.tiling.schedule)] == config.dtype:
             yield Case(config, features=("backward",))
         if config.dtype == "bf16" and (bundled := _MANY_BUNDLES.get(str(config.tiling.schedule))):

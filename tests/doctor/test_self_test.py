@@ -53,6 +53,15 @@ def test_the_cases_cover_bundles_that_lap_their_ring():
     assert any(plan.has.early_arrival and plan.has.copied_input_weights for plan in lapping)
 
 
+def test_the_cases_cover_the_ways_of_the_matmuls():
+    paired, split = (next(cases(schedule, "bf16")) for schedule in ("paired", "split"))
+    assert make_plan(paired.variant, paired.batch).cube.product.band
+    streamed = make_plan(split.variant, split.batch).cube
+    assert streamed.pipelined
+    assert streamed.product.reused
+    assert streamed.projection.staggered
+
+
 @pytest.mark.parametrize("feature", ["tape", "backward"])
 def test_the_cases_cover_each_field_of_the_recurrence(feature):
     others = [case.config for case in cases() if feature in case.features and case.config.recurrence != Recurrence()]
