@@ -71,6 +71,11 @@ public:
     void ResetMask(Site) {}
     void CopyPadded(const Operand&, const Operand&, const AscendC::DataCopyExtParams&, const Padding&, Site) {}
     void Vector(const VectorCall&, Site) {}
+    void Activate(Activation, const Operand&, const Operand&, const Operand&, uint32_t, Site) {}
+
+    // A kernel that is counted prints nothing.
+    void Print(const char*, const Printed*, uint32_t, Site) {}
+    void PrintTensor(const Dump&, const uint32_t*, uint32_t, Site) {}
 
 private:
     static uint64_t Pack(uint16_t a, uint16_t b, uint16_t c, uint16_t d) {
