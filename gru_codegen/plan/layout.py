@@ -72,6 +72,8 @@ class Buffer(NamedTuple):
     right_operand: bool = False
     """The buffer faces the others in vector instructions, so it starts in the opposite half of UB's banks."""
     least_offset: int = 0
+    comes_first: bool = False
+    """It lies before the planes, whose size would otherwise decide its set of banks."""
 
     @property
     def size(self) -> int:

@@ -90,7 +90,8 @@ def _with_best_lag(best: Candidate, split: RowSplit) -> Candidate:
 
 
 def in_ub(team: Team) -> list[Buffer]:
-    return [*vector_buffers(team), *SCHEDULES[team.schedule].buffers(team)]
+    buffers = [*vector_buffers(team), *SCHEDULES[team.schedule].buffers(team)]
+    return sorted(buffers, key=lambda buffer: not buffer.comes_first)
 
 
 @lru_cache(maxsize=256)

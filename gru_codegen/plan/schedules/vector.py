@@ -50,8 +50,9 @@ def _buffers(team: Team) -> Iterator[Buffer]:
         purpose = "W_hh, with room beside each row"
         yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, purpose, least_offset=_SECOND_SET_OF_BANKS)
         return
-    yield Buffer("sums", "UB", "fp32", 1, divide_up(layout["bands"], 2) * layout["band_pitch"], "of pairs of bands")
-    yield Buffer("matrix", "UB", "fp32", 1, (rows * layout["row_granules"] + 1) * GRANULE_FLOATS, "W_hh")
+    sums, matrix = divide_up(layout["bands"], 2) * layout["band_pitch"], rows * layout["row_granules"] + 1
+    yield Buffer("sums", "UB", "fp32", 1, sums, "of pairs of bands", comes_first=True)
+    yield Buffer("matrix", "UB", "fp32", 1, matrix * GRANULE_FLOATS, "W_hh", comes_first=True)
     yield scaled_weights(max(layout["bands"] * layout["band_pitch"], rows * team.units * variant.element_bytes // 4))
 
 
