@@ -30,7 +30,7 @@ _RECURRENCES: dict[tuple[str, str], dict[str, object]] = {
     ("vector", "bf16"): {"activation": "relu", "recurrent_activation": "hard_sigmoid", "hard_sigmoid_slope": 1.0},
     ("spread", "fp32"): {"activation": "linear", "attention_scales": "old"},
     ("paired", "fp16"): {"clip": 0.5},
-    ("split", "fp16"): {},
+    ("split", "fp16"): {"clip": 1.0, "recurrent_activation": "hard_sigmoid", "hard_sigmoid_slope": 2.0},
 }
 # By schedule and dtype: the ways in which the layers of a one-way GRU hand their outputs on.
 _LAYER_ORDERS: dict[tuple[str, str], dict[str, object]] = {
