@@ -141,7 +141,11 @@ def _product_tiles(team: Team, sum_bytes: int) -> list[list[Tile]]:
     if tiling.tile_n:
         n = min(tiling.tile_n, whole.n)
         shapes = [(n, 0), *(shape for shape in shapes if shape[0] == n and shape[1])]
-    return [_deepened(m, n, band, whole.k, element, tiling.tile_k) for n, band in shapes]
+    tiles = [_deepened(m, n, band, whole.k, element, tiling.tile_k) for n, band in shapes]
+    if m > 2 * FRACTAL or team.variant.features.backward:
+        return tiles
+    # So few rows wait for the scalar unit, to which a shallow last slab is as much work as a deep one.
+    return [[tile for tile in each if whole.k % tile.depth == 0 or whole.k % each[0].depth] for each in tiles]
 
 
 def _chunks(team: Team) -> list[int]:

@@ -75,7 +75,9 @@ def best_tiling(team: Team, batch: int, *, rough: bool = False) -> Candidate:
         except TilingError as refusal:
             refusals[sum(buffer.size for buffer in buffers)] = refusal
         else:
-            return _with_best_lag(Candidate(team, cube, estimates[cube]), rows)
+            fewer = cube._replace(operand_copies=max(copies - 1, 1))  # the first guess leans to too many
+            both = Candidate(team, cube, estimates[cube]), Candidate(team, fewer, step_ns(team, fewer, rows))
+            return _with_best_lag(min(both, key=lambda candidate: candidate.step_ns), rows)
     raise refusals[min(refusals)]
 
 
