@@ -228,8 +228,8 @@ def bundles_of(team: Team, cube: CubeTiling) -> Bundles:
     chunk = team.chunk_steps(cube.projection.m, team.rows) if cube.projection else 1
     # Coarse sizes lose little, and let many tilings share their grids.
     left, right = (size - size % _COARSE if size > _COARSE else size for size in stage_elements(team, cube))
-    stages = left, max(right, cube.bundle_stage), cube.stages
-    return _bundles(team, chunk, stages, spare_sums(team, cube) // _COARSE * _COARSE)
+    sums = spare_sums(team, cube) // _COARSE * _COARSE
+    return _bundles(team, chunk, left, max(right, cube.bundle_stage), cube.stages, sums)
 
 
 def _usual_tokens(team: Team, copies: int) -> int:
@@ -241,9 +241,9 @@ def _usual_tokens(team: Team, copies: int) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _bundles(team: Team, chunk_steps: int, stages: tuple[int, int, int], sums: int) -> Bundles:
+def _bundles(team: Team, chunk_steps: int, left: int, right: int, stages: int, sums: int) -> Bundles:
     variant, least, copies = team.variant, round_up(_LEAST_STEPS, chunk_steps), 1 if team.slices < 12 else 2
     tokens = round_up(max(_usual_tokens(team, copies), least * team.job_rows), FRACTAL)
     chip = team.slices, team.width, variant.element_bytes, cycle_ns(team), variant.config.cores, copies
-    choices = (Bundles(team, tokens, least, Room(*stages, sums // slots, slots, *chip)) for slots in (2, 1))
+    choices = (Bundles(team, tokens, least, Room(left, right, stages, sums // slots, slots, *chip)) for slots in (2, 1))
     return min(choices, key=lambda each: sum(layer.busy_ns for layer in each.layers))
