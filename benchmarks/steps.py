@@ -1,10 +1,10 @@
-"""Modelled time per step: fp16, exact, Ascend910B2, I = H."""
+"""Modelled time per step, and of two whole calls: fp16, exact, Ascend910B2, I = H."""
 
 from itertools import product
 from typing import NamedTuple
 
 from benchmarks.report import print_table, run_all
-from benchmarks.shapes import Shape
+from benchmarks.shapes import PUBLISHED, STREAMING, Shape
 from gru_codegen.config import GRUConfig
 from gru_codegen.plan import make_plan
 
@@ -13,6 +13,7 @@ SIZES = (16, 32, 64, 128, 256, 512, 1024)
 SMALL_BATCHES = (1, 4, 8, 16)
 LARGE_BATCH = 256
 LAYERS = 4
+UNALIGNED = 1000
 
 
 class Point(NamedTuple):
@@ -56,6 +57,12 @@ def main() -> None:
     rows.append([f"Share of cube peak at B={LARGE_BATCH}", *(peak(Point(hidden, LARGE_BATCH)) for hidden in SIZES)])
     rows.append([f"Bidirectional over one-way, worst B up to {SMALL_BATCHES[-1]}", *map(both_ways, SIZES)])
     print_table(["Modelled us, by H", *SIZES], rows)
+    unaligned = Point(UNALIGNED, LARGE_BATCH)
+    print(f"{unaligned}: {us_per_step(unaligned):.2f} us a step\n")
+    calls = ((shape.name, shape.modelled_us(), shape.speedup()) for shape in (STREAMING, PUBLISHED))
+    print_table(
+        ["Modelled us", "Ours", "Baseline"], ([name, f"{us:,.1f}", f"{us * up:,.1f}"] for name, us, up in calls)
+    )
 
 
 if __name__ == "__main__":
