@@ -46,7 +46,7 @@ CONSTANTS: dict[str, Constant] = {
     "operand_cycles": Constant(2.5, "cycles", "assumed", "for each tensor of a vector core's call"),
     "copy_setup_cycles": Constant(10, "cycles", "assumed", "to work out and pack the fields of a vector core's copy"),
     "cube_fields_cycles": Constant(8, "cycles", "assumed", "to pack a cube core's call; fitted to compiled code"),
-    "cube_operator_cycles": Constant(1.3, "cycles", "assumed", "each operator of a cube core's code; fitted likewise"),
+    "cube_operator_cycles": Constant(1, "cycles", "assumed", "each operator or member in a cube core's code; likewise"),
     "mask_cycles": Constant(1, "cycles", "vendor", "DOC, for each write of the mask or its mode"),
     "queue_depth": Constant(32, "calls", "assumed", "no figure found"),
     "sync_cycles": Constant(1, "cycles", "vendor", "PTO's charge for a wait or a barrier"),

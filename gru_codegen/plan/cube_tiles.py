@@ -35,8 +35,8 @@ class _Choice(NamedTuple):
 _OPTIONS = _Choice(4, 4, 5, 4, 3)
 # All choices would take long, so one part changes at a time.
 _ROUGH_SEARCH = (("chunk", (0, 1, 2)), ("product_shape", (0, 1)))
-_PARTS = ("chunk", "product_shape", "projection_shape", "projection_slab", "product_slab")
-_SEARCH = tuple((part, range(getattr(_OPTIONS, part))) for part in (*_PARTS, *_PARTS[:3]))
+_PARTS = ("chunk", "product_shape", "product_slab", "projection_shape", "projection_slab")
+_SEARCH = tuple((part, range(getattr(_OPTIONS, part))) for part in 2 * _PARTS)
 
 
 def most_job_rows(team: Team) -> int:
@@ -119,13 +119,14 @@ def _shapes(team: Team, m: int, columns: int, sum_bytes: int) -> list[tuple[int,
 
 
 def _deepened(m: int, n: int, band: int, depth: int, element: int, leaf: int | None = None) -> list[Tile]:
-    """Slabs whose rows are whole lines of GM, slabs of half that depth, and slabs of the two deepest leaves."""
+    """Slabs whose rows are whole lines of GM, slabs of half that depth, and slabs of twice that depth."""
     depth, line = round_up(depth, FRACTAL), ARCH.gm_line // element
     most = max(L0_SLOT_BYTES // (max(band or m, n) * element), FRACTAL)
     deepest = min(leaf or even_pieces(depth, most), depth)
+    fullest = min(leaf or most // FRACTAL * FRACTAL, depth)  # so that L0B holds as much as it can ahead of time
     leaf = deepest if leaf or depth <= max(most, line) else 1 << most.bit_length() - 1
     leaves = divide_up(min(depth, line), leaf)
-    slabs = (leaf, leaves), (leaf, divide_up(leaves, 2)), (deepest, min(2, divide_up(depth, deepest)))
+    slabs = (leaf, leaves), (leaf, divide_up(leaves, 2)), (fullest, divide_up(min(depth, 2 * line), fullest))
     whole, *others = (Tile(m, n, *slab, band=band) for slab in slabs)
     # Rows that start anywhere in a line pay for a line at each end, so a shallow last slab is shared out.
     stretch = even_pieces(depth, line * 9 // 8) - line
@@ -145,7 +146,9 @@ def _product_tiles(team: Team, sum_bytes: int) -> list[list[Tile]]:
     if m > 2 * FRACTAL or team.variant.features.backward:
         return tiles
     # So few rows wait for the scalar unit, to which a shallow last slab is as much work as a deep one.
-    return [[tile for tile in each if whole.k % tile.depth == 0 or whole.k % each[0].depth] for each in tiles]
+    return [
+        [tile for tile in each if whole.k % tile.depth in (0, whole.k) or whole.k % each[0].depth] for each in tiles
+    ]
 
 
 def _chunks(team: Team) -> list[int]:

@@ -14,7 +14,7 @@ _CROWDED_SLABS, _USUAL_READERS, _WEIGHT_READERS = 0.4, 0.3, 0.7
 # From this width on, the rows of a long batch-first sequence are too far apart for one copy.
 _FAR_ROWS_WIDTH = 256
 # The calls, those with fields, and the operators that the templates spend on a slab, a leaf, and a move or copy.
-_SCALAR_WORK = {"slab": (5, 1, 90), "leaf": (6, 2, 17), "move": (1, 1, 6), "copy": (1, 1, 12)}
+_SCALAR_WORK = {"slab": (5, 1, 150), "leaf": (6, 2, 27), "move": (1, 1, 10), "copy": (1, 1, 8)}
 _SCALAR_CYCLES = {
     name: calls * COST["issue_cycles"] + fields * COST["cube_fields_cycles"] + operators * COST["cube_operator_cycles"]
     for name, (calls, fields, operators) in _SCALAR_WORK.items()
@@ -131,7 +131,8 @@ def effort_of(
     on_chip = whole_band * (1 + round_up(m, FRACTAL) / (bands * round_up(rows, FRACTAL))) / 2  # the last may be lower
     store = max(stores.calls * COST["fixpipe_min_ns"], stores.ns(team))
     growing = max(per_tile * on_chip, store) if two_sums else per_tile * on_chip + store
-    early = min(L0_SLOTS / slab.leaves, tiles * per_tile) * (tile.kept > 0)
+    queued = left.ns(team, cores) * max(1 - COST["queue_depth"] / left.calls, 0)  # for room in the pipe's queue
+    early = min(L0_SLOTS * tile.k * per_tile / depth, tiles * per_tile) * (tile.kept > 0)
     return Effort(
         tiles=tiles,
         across=across,
@@ -141,7 +142,7 @@ def effort_of(
         later_load=weights,
         reused=reused,
         reload=(not tile.slots) * reused * full * left.traffic_ns(cores),
-        issue=left.calls * _SCALAR_CYCLES["copy"] * cycle_ns(team),
+        issue=left.calls * _SCALAR_CYCLES["copy"] * cycle_ns(team) + queued,
         first_leaf=min(slab.to_l0a + slab.to_l0b, slab.multiply) / slab.leaves,
         on_chip=on_chip,
         store=store,

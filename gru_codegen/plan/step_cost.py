@@ -9,7 +9,9 @@ from .matmul_cost import Effort
 
 _TO_VECTORS_NS = COST["fixpipe_visible_ns"] + COST["cross_core_hop_ns"]
 # What the scalar unit does from a product's last slab to the next load, and from there to the next wait. Fitted.
-_BOOKKEEPING_NS = 100
+_BOOKKEEPING_NS = 120
+# The share of the scalar unit's time for the projection's loads that reaches the chain, as cores drift. Fitted.
+_DRIFT = 0.03
 # Of a slab whose weights are in L0B already.
 _MOST_SAVED = 0.6
 # A step takes longer than both its chain and its time in L2 if the two are near: their norm of this order. Fitted.
@@ -50,6 +52,7 @@ def mean_step_ns(chain: Chain, projection: Effort, steps: int) -> float:
     pieces = list(_pieces(chain, projection, steps * phases))
     pieces += [[range(0)] * chain.halves] * (-len(pieces) % phases)
     step = (_cycle_ns(chain, projection, pieces) + (steps - len(pieces) // phases) * step_ns(chain)) / steps
+    step += _DRIFT * projection.tiles * projection.per_tile * projection.issue / steps
     reloads = min(steps, projection.tiles) * (1 - 1 / projection.across) * projection.reload
     traffic = chain.traffic + (projection.traffic + reloads) / steps
     return float((step**_CROWDING + traffic**_CROWDING) ** (1 / _CROWDING))

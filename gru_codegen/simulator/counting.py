@@ -1,7 +1,7 @@
 """Makes a kernel's source count its own scalar arithmetic, for the timing model.
 
-Each statement of a device function first reports how many operators it has. The count comes from the text, so it is
-the same with every compiler and on every host. All lines keep their numbers.
+Each statement of a device function first reports how many operators and member accesses it has. The count comes from
+the text, so it is the same with every compiler and on every host. All lines keep their numbers.
 """
 
 import re
@@ -109,7 +109,15 @@ class _Counter:
         return at + (self.words[at] == last)
 
     def _operators(self, start: int, end: int) -> int:
-        return sum(self._is_operator(at) and not self._is_folded(at) for at in range(start, end))
+        return sum(
+            (self._is_operator(at) and not self._is_folded(at)) or self._is_member(at) for at in range(start, end)
+        )
+
+    def _is_member(self, at: int) -> bool:
+        """A field or a data member, which may have to be loaded or stored. Of `a.b.c`, only the last counts."""
+        before, word, after = self.words[at - 1 : at + 2]
+        named = before in (".", "->") or (word.endswith("_") and not word.startswith("_"))
+        return named and after not in ("(", ".", "->", "<") and word != "template"
 
     def _is_operator(self, at: int) -> bool:
         word, start, end = self.tokens[at]

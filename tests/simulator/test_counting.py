@@ -17,6 +17,7 @@ def counted(body):
     [
         ("a = b; a = b * c + d[e];", "a = b; <3>a = b * c + d[e];"),
         ("a = b * kRows * 2; a = kRows + 1;", "<1>a = b * kRows * 2; a = kRows + 1;"),
+        ("a.b.c = d_; e->F(g_.h);", "<2>a.b.c = d_; <1>e->F(g_.h);"),
         ("a = b * kRows + 1;", "<2>a = b * kRows + 1;"),
         ("constexpr int kA = F(kB) + 1;", "constexpr int kA = F(kB) + 1;"),
         ("const T<U<V>>& a = G<float*>(&b);", "const T<U<V>>& a = G<float*>(&b);"),
