@@ -119,7 +119,8 @@ FAMILIES = {
     "paired backward": [
         (variant(schedule="paired", hidden=20, layers=2, cores=2, rows=1, halves=1, **BACKWARD), [(6, 5), (5, 4)]),
         (variant(schedule="paired", hidden=96, input=300, dtype="fp32", cores=1, backward=True, **GROUPS), [(40, 9)]),
-        (variant(schedule="paired", hidden=20, direction="bi", cores=1, backward=True), [(1, 1)]),
+        # Its last bundle closes before the last product, so no flag orders that against the next direction's W_hh.
+        (variant(schedule="paired", hidden=16, direction="bi", cores=1, rows=1, halves=1, backward=True), [(128, 1)]),
     ],
     "split backward": [
         (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, **BACKWARD), [(6, 5)]),
