@@ -42,6 +42,7 @@ FAMILIES = {
         (variant(schedule="paired", hidden=96, cores=1, halves=2, tile_n=48, tile_k=16, **LONG_MATMULS), [(20, 16)]),
         (variant(schedule="paired", hidden=20, cores=1, precision="fast", tape=True, **SENT_STATE), [(4, 12)]),
         (variant(**BANDS), [(2, 200)]),
+        (variant(schedule="paired", hidden=256, layers=2, cores=1, rows=1), [(2, 1)]),  # L1 keeps none of W_ih
     ],
     "split": [
         (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, rows=1), [(20, 9), (4, 2)]),
