@@ -13,7 +13,7 @@ from .copy_cost import COST, Copy, cycle_ns, remembered
 from .layout import FRACTAL, LANES, CubeTiling, divide_up, round_up
 from .matmul import projection_of
 from .matmul_cost import has_two_sums, projection_effort, slab_of, weights_ns
-from .step_cost import Chain, mean_step_ns
+from .step_cost import Chain, mean_step_ns, to_vectors_ns
 from .team import RowSplit, Team
 
 # A plan serves every sequence length, and is chosen for this one.
@@ -21,7 +21,6 @@ TYPICAL_STEPS = 64
 # The mean wait between two dependent vector instructions.
 STAGE_CYCLES = (COST["add_fixed_cycles"] + COST["exp_fixed_cycles"]) / 2 + 4
 # From a Fixpipe's end until its result is in UB, and from a job's last step until y and hn are in GM.
-_TO_VECTORS_NS = COST["fixpipe_visible_ns"] + COST["cross_core_hop_ns"] + COST["gm_to_ub_latency_ns"]
 _LAST_STORES_NS = 3 * COST["ub_to_gm_latency_ns"]
 
 
@@ -80,7 +79,7 @@ def _layer(team: Team, cube: CubeTiling, split: RowSplit, layer: int, pace: Pace
         return _Layer(step)
     chunk, two_sums = min(max(team.chunk_steps(tile.rows, split.rows), 1), steps), has_two_sums(cube, tile)
     effort = projection_effort(team, tile, split, chunk, layer, cube.stages, two_sums=two_sums)
-    first_chunk = effort.lead + effort.busy + effort.store * two_sums + _TO_VECTORS_NS
+    first_chunk = effort.lead + effort.busy + effort.store * two_sums + _into_ub_ns()
     if pace.chain:
         loaded = max(step, mean_step_ns(pace.chain, effort, chunk))
     else:
@@ -109,7 +108,7 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
     pace = pace._replace(step=max(pace.step, team.turns * shared_line_ns(team, split)))
     if team.needs.cube_product and not variant.features.backward:
         # The first product takes h0 from memory, and travels with the first chunk.
-        pace = pace._replace(head=_TO_VECTORS_NS + COST["cross_core_hop_ns"] + COST["barrier_ns"] * (team.slices > 1))
+        pace = pace._replace(head=_into_ub_ns() + COST["cross_core_hop_ns"] + COST["barrier_ns"] * (team.slices > 1))
     first = _layer(team, cube, split, 0, pace, steps)
     upper = _layer(team, cube, split, 1, pace, steps) if above else first
     # A cube core loads both weights itself. A vector core loads W_hh while it waits for the first chunk.
@@ -124,7 +123,7 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
         total += steps * steady + above * lag
     else:
         lag = 2 * team.chunk_steps(cube.projection.m, split.rows) + (1 if team.needs.cube_product else 3)
-        total += steps * steady + above * (min(lag, steps + 1) * steady + upper.first_chunk - _TO_VECTORS_NS)
+        total += steps * steady + above * (min(lag, steps + 1) * steady + upper.first_chunk - _into_ub_ns())
     if variant.features.backward:
         total += bundles_ns(team, cube, split, steps, steady, pace.cube_busy)
     return float(total)
@@ -151,3 +150,7 @@ def least_step_ns(team: Team, split: RowSplit) -> float:
     else:
         step = 2 * split.rows * GATE_COUNT * team.width * variant.config.hidden / LANES * cycle_ns(team)
     return split.rounds * step * variant.config.layers / team.layers_abreast
+
+
+def _into_ub_ns() -> float:
+    return to_vectors_ns() + COST["gm_to_ub_latency_ns"]

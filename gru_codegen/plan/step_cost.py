@@ -7,7 +7,6 @@ from .copy_cost import COST, remembered
 from .layout import divide_up, round_up
 from .matmul_cost import Effort
 
-_TO_VECTORS_NS = COST["fixpipe_visible_ns"] + COST["cross_core_hop_ns"]
 # What the scalar unit does from a product's last slab to the next load, and from there to the next wait. Fitted.
 _BOOKKEEPING_NS = 120
 # The share of the scalar unit's time for the projection's loads that reaches the chain, as cores drift. Fitted.
@@ -94,7 +93,7 @@ def _cycle_ns(chain: Chain, projection: Effort, pieces: list[list[range]]) -> fl
                     len(slabs) >= chain.stages
                 )
                 core.chip, core.stored = core.chip + max(late, 0), core.stored + max(late, 0)
-            gates = max(core.stored + _TO_VECTORS_NS, vectors_free)
+            gates = max(core.stored + to_vectors_ns(), vectors_free)
             operands[side], vectors_free = gates + chain.gates + COST["cross_core_hop_ns"], gates + chain.vector_busy
             if piece:
                 early, asked = (
@@ -150,3 +149,8 @@ class _Core:
                 sums = before if effort.two_sums else stored
         self.issued, self.stored = chip - on_chip - first_leaf, stored
         self.loader, self.loaded, self.chip, self._sums[key] = loader, loaded, chip, sums
+
+
+def to_vectors_ns() -> float:
+    """From a stored product to its flag's arrival. Not a constant: a user's measured values are read on first use."""
+    return COST["fixpipe_visible_ns"] + COST["cross_core_hop_ns"]

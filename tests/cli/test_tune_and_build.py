@@ -40,7 +40,7 @@ def test_tuning_again_searches_afresh_and_keeps_the_earlier_file(cli):
 
 
 def test_after_build_a_training_run_needs_no_compiler(cli, monkeypatch):
-    assert cli("build --hidden 7 --layers 2 --dtype fp32 --target sim --training --feature dropout").code == 0
+    assert cli("build --hidden 7 --layers 2 --dtype fp32 --target sim --batch 3 --training --feature dropout").code == 0
     assert "gru_fp32_h7_i7_l2_dropout_backward" in cli("cache list").out
     monkeypatch.setenv("GRU_CODEGEN_NO_COMPILE", "1")
     script = (

@@ -1,12 +1,14 @@
 """A kernel that is not in the cache says how to build it."""
 
 import shlex
+import shutil
 import sys
 
 import pytest
 
 from gru_codegen.cli import main
 from gru_codegen.config import parse_config, variant_of
+from gru_codegen.device.native import build as native
 from gru_codegen.emit.render import render
 from gru_codegen.errors import BuildError
 from gru_codegen.plan import make_plan
@@ -18,12 +20,19 @@ from tests.jit.tools import FakeCompiler
 TUNED = {"schedule": "paired", "wavefront": False, "cores": 8, "batch": 40}
 
 
+@pytest.fixture(scope="module")
+def operator():
+    """From the run's cache, since `build` would compile it anew for each test."""
+    return native.precompile().parent
+
+
 @pytest.fixture(autouse=True)
-def toolkit(tmp_path, monkeypatch):
+def toolkit(tmp_path, monkeypatch, operator):
     """Only the cache's keys matter here, so its compiler writes the head of a library and no more."""
     toolkit = FakeCann(tmp_path / "cann")
     FakeCompiler(toolkit.bisheng).rewrite(r"printf '\177ELF' > ../library.so")
     monkeypatch.setenv("ASCEND_HOME_PATH", str(toolkit.home))
+    shutil.copytree(operator, tmp_path / "cache" / operator.name)
 
 
 def status_of(words, monkeypatch):

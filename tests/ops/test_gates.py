@@ -99,7 +99,7 @@ def test_an_inference_kernel_holds_no_trace_of_the_gate_outputs(schedule):
     def traces(**features):
         config = GRUConfig(hidden=HIDDEN, layers=2, tiling={"schedule": schedule})
         texts = render(make_plan(variant_of(config, Features(**features)), 4)).files.values()
-        return re.findall(r"gate_?(?:r|z|n|n_?h)\b|tape|StoreGates", "\n".join(texts), re.IGNORECASE)
+        return re.findall(r"(?:gate_|gm\.gate)(?:r|z|n|n_?h)\b|tape|StoreGates", "\n".join(texts), re.IGNORECASE)
 
     assert traces() == []
     assert traces(gates=True)

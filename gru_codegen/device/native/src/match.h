@@ -75,7 +75,7 @@ inline bool Fits(const Slot& slot, const Operand& operand, Sizes& sizes) {
 
 // A packed sequence's rows never grow from step to step. The first count is its batch, and their sum its tokens.
 inline bool RowsFit(const at::Tensor& counts, Sizes& sizes) {
-    const at::Tensor onHost = counts.cpu().contiguous();
+    const at::Tensor onHost = (counts.is_cpu() ? counts : counts.cpu()).contiguous();
     const int64_t* first = onHost.const_data_ptr<int64_t>();
     const int64_t* last = first + onHost.numel() - 1;
     int64_t left = sizes[kTokens];

@@ -42,7 +42,7 @@ inline Sublayers RandomSublayers() {
     for (int64_t sublayer = 0; sublayer < kSublayers; ++sublayer) {
         const int64_t width = InputWidth(sublayer);
         sublayers[sublayer] = {Random(3 * kHidden * width, 1 / std::sqrt(width)), Random(3 * kHidden * kHidden, limit),
-                       Random(3 * kHidden, biasLimit), Random(3 * kHidden, biasLimit)};
+                               Random(3 * kHidden, biasLimit), Random(3 * kHidden, biasLimit)};
     }
     return sublayers;
 }
