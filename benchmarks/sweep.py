@@ -84,7 +84,7 @@ def main() -> None:
     print_table([f"Speed-up at T = {' / '.join(map(str, STEPS))}", *(f"B={batch}" for batch in BATCHES)], rows)
     losses = [each for each in results if each.speedup < 1]
     mean = geometric_mean(each.speedup for each in results)
-    print(f"{len(results) - len(losses)} of {len(results)} points win. Their geometric mean is {mean:.2f}.\n")
+    print(f"{len(results) - len(losses)} of {len(results)} points win. The geometric mean over all is {mean:.2f}.\n")
     print_table(
         ["Slower than the baseline", "Baseline, us", "`exact`", "Its products at peak", "`fast`"],
         (
