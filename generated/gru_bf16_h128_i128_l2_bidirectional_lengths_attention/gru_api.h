@@ -21,13 +21,14 @@ typedef enum {
     GRU_WORKSPACE_TOO_SMALL = 4,
     GRU_KERNEL_FAULT = 5,
     GRU_LAUNCH_REFUSED = 6,
+    GRU_TOO_MANY_CORES = 7,
 } GruStatus;
 
 typedef struct {
     int64_t steps;  // T, at least 1
     int64_t batch;  // B, at least 1
     int64_t tokens;  // rows of x: steps * batch
-    int32_t cores;  // cube cores that the launch may use; more than the device has would hang it
+    int32_t cores;  // cube cores that the launch may use; no more than the stream may use
     float dropout_scale;  // not used by this variant
 } GruProblem;
 

@@ -14,9 +14,11 @@ constexpr uint32_t kLayers = 2;
 constexpr uint32_t kLayersAbreast = 1;  // that run side by side, each with teams of its own
 constexpr uint32_t kDirections = 2;
 constexpr uint32_t kSlices = 1;  // blocks in a team, each with a slice of the hidden units
-constexpr uint32_t kTurns = 2;  // groups of rows that a vector core works on, one after another, in a step
-constexpr uint32_t kMaxRows = 2;  // batch rows of a group
-constexpr uint32_t kShares = 4;  // groups in a job, on all its vector cores
+// A vector core works on one group of batch rows at a time.
+constexpr uint32_t kHalves = 2;  // parts of a job's rows that take turns on the cube
+constexpr uint32_t kShares = 4;  // a job's rows go to so many halves and vector cores
+constexpr uint32_t kMaxGroups = 1;  // of a share
+constexpr uint32_t kMaxRows = 8;  // of a group
 
 struct GruTiling {
     int64_t steps;
@@ -24,6 +26,7 @@ struct GruTiling {
     int64_t tokens;
     int64_t rounds;  // jobs that each team runs in a layer
     uint32_t teams;
+    uint32_t groups;  // of a share; at most kMaxGroups
     uint32_t rowsPerVector;  // of a group; at most kMaxRows
     uint64_t teamAreaOffset;  // bytes; the blocks' areas come first
     uint64_t tokenAreaOffset;  // bytes
@@ -31,8 +34,8 @@ struct GruTiling {
 };
 
 // Workspace bytes.
-constexpr uint64_t kBytesPerBlock = 614400;
-constexpr uint64_t kBytesPerTeam = 8192;
+constexpr uint64_t kBytesPerBlock = 491520;
+constexpr uint64_t kBytesPerTeam = 32768;
 constexpr uint64_t kBytesPerToken = 1024;
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling);

@@ -8,7 +8,28 @@ namespace {
 
 // Far beyond any device's memory, and low enough that no byte offset overflows.
 constexpr int64_t kMaxTokens = int64_t{1} << 40;
-constexpr int64_t kLeastRows = 1;  // of a group: cores that write parts of one line take turns
+constexpr int64_t kMaxShareRows = kMaxGroups * kMaxRows;
+constexpr int64_t kRowsPerLine = 1;  // of y, where they may be those of different cores
+
+// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dW and db depends on it.
+constexpr double kLaunchNs = 1628;  // for each team
+constexpr double kCrowdingNs = 189;  // that each team adds to a round, since all read one weight
+constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take turns
+// A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
+// clang-format off
+constexpr double kFirstStepNs[kMaxShareRows] = {
+    28505, 28628, 28858, 29013, 29284, 29460, 29706, 29821, 30220, 30396, 30642, 31631, 32191, 32191, 32548, 32548,
+    33343, 33343, 33764, 33764, 34353, 34353, 35416, 35416, 36550, 36550, 36550, 37194, 37194, 37194, 38167, 38167,
+    38167, 39650, 39650, 39650, 40534, 40534, 40534, 40534, 41827, 41827, 41827, 41827, 42768, 43942, 43942, 43942,
+    43942, 43942, 45523, 45523, 45523, 45523, 45523, 47323, 47323, 47323, 47323, 47323, 49461, 49461, 49461, 49461,
+    49461, 49461};
+constexpr double kStepNs[kMaxShareRows] = {
+    17248, 17573, 17852, 18051, 18345, 18568, 18827, 18996, 19385, 19569, 19781, 20631, 21101, 21101, 21322, 21322,
+    22067, 22067, 22169, 22169, 22770, 22770, 23586, 23586, 24509, 24509, 24509, 25104, 25104, 25104, 25901, 25901,
+    25901, 27020, 27020, 27020, 29017, 29017, 29017, 29017, 29963, 29963, 29963, 29963, 30472, 31453, 31453, 31453,
+    31453, 31453, 32652, 32652, 32652, 32652, 32652, 33918, 33918, 33918, 33918, 33918, 35514, 35514, 35514, 35514,
+    35514, 35514};
+// clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {
     return (a + b - 1) / b;
@@ -26,6 +47,45 @@ bool IsValid(const GruProblem& problem) {
            DivideUp(problem.tokens, problem.batch) <= problem.steps;
 }
 
+// How the batch is shared out in each layer.
+struct Split {
+    int64_t teams;
+    int64_t rounds;
+    int64_t groups;
+    int64_t rows;  // of a group
+};
+
+// Takes as few rounds as the vector cores can hold, then spreads the rows evenly over those rounds' jobs.
+Split SplitOver(const GruProblem& problem, int64_t teams) {
+    const int64_t rounds = DivideUp(kDirections * DivideUp(problem.batch, kShares * kMaxShareRows), teams);
+    const int64_t shareRows = DivideUp(problem.batch, kShares * (rounds * teams / kDirections));
+    const int64_t groups = DivideUp(shareRows, kMaxRows);
+    const int64_t rows = DivideUp(shareRows, groups);
+    const int64_t jobs = kDirections * DivideUp(problem.batch, kShares * groups * rows);
+    const int64_t launched = Least(teams, jobs);
+    return {launched, DivideUp(jobs, launched), groups, rows};
+}
+
+double EstimateNs(const GruProblem& problem, const Split& split) {
+    const int64_t entry = split.groups * split.rows - 1;
+    const double start = kFirstStepNs[entry] + kCrowdingNs * (split.teams - 1);
+    const double writing = kWriteTurnNs * DivideUp(Least(problem.batch, kRowsPerLine), split.rows);
+    const double step = writing > kStepNs[entry] ? writing : kStepNs[entry];
+    return kLaunchNs * split.teams + split.rounds * (start + step * (problem.steps - 1));
+}
+
+// More teams make the steps shorter and the start longer, so a short sequence gets fewer.
+Split FastestSplit(const GruProblem& problem, int64_t maxTeams) {
+    Split best = SplitOver(problem, maxTeams);
+    for (int64_t teams = best.teams - 1; teams > 0; --teams) {
+        const Split split = SplitOver(problem, teams);
+        if (EstimateNs(problem, split) < EstimateNs(problem, best)) {
+            best = split;
+        }
+    }
+    return best;
+}
+
 }  // namespace
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
@@ -36,21 +96,17 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     if (maxTeams < 1) {
         return GRU_TOO_FEW_CORES;
     }
-
-    // Take as few rounds as the vector cores can hold, then spread the rows evenly over those rounds' jobs.
-    const int64_t shares = kShares;
-    const int64_t rounds = DivideUp(kDirections * DivideUp(problem.batch, shares * kMaxRows), maxTeams);
-    const int64_t evenRows = DivideUp(problem.batch, shares * (rounds * maxTeams / kDirections));
-    const int64_t rowsPerVector = evenRows > kLeastRows ? evenRows : kLeastRows;
-    const int64_t jobs = kDirections * DivideUp(problem.batch, shares * rowsPerVector);
-    const int64_t teams = kLayersAbreast * Least(maxTeams, jobs);
+    const Split split = FastestSplit(problem, maxTeams);
+    // The workspace has room for the teams of any length, so that it also serves a shorter call.
+    const int64_t teams = kLayersAbreast * Least(maxTeams, kDirections * DivideUp(problem.batch, kShares));
 
     tiling.steps = problem.steps;
     tiling.batch = problem.batch;
     tiling.tokens = problem.tokens;
-    tiling.rounds = DivideUp(kLayersAbreast * jobs, teams);
-    tiling.teams = static_cast<uint32_t>(teams);
-    tiling.rowsPerVector = static_cast<uint32_t>(rowsPerVector);
+    tiling.rounds = split.rounds;
+    tiling.teams = static_cast<uint32_t>(kLayersAbreast * split.teams);
+    tiling.groups = static_cast<uint32_t>(split.groups);
+    tiling.rowsPerVector = static_cast<uint32_t>(split.rows);
     tiling.teamAreaOffset = teams * kSlices * kBytesPerBlock;
     tiling.tokenAreaOffset = tiling.teamAreaOffset + teams * kBytesPerTeam;
     tiling.workspaceBytes = tiling.tokenAreaOffset + problem.tokens * kBytesPerToken;

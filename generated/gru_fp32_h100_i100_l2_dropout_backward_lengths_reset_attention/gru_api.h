@@ -21,19 +21,20 @@ typedef enum {
     GRU_WORKSPACE_TOO_SMALL = 4,
     GRU_KERNEL_FAULT = 5,
     GRU_LAUNCH_REFUSED = 6,
+    GRU_TOO_MANY_CORES = 7,
 } GruStatus;
 
 typedef struct {
     int64_t steps;  // T, at least 1
     int64_t batch;  // B, at least 1
     int64_t tokens;  // rows of x: steps * batch
-    int32_t cores;  // cube cores that the launch may use; more than the device has would hang it
+    int32_t cores;  // cube cores that the launch may use; no more than the stream may use
     float dropout_scale;  // 1 / (1 - p), or 0 when p is 1
 } GruProblem;
 
 // Contiguous device memory in PyTorch's layouts. Arrays go by layer, then direction.
 // Tokens are ordered (steps, batch).
-// A bool is a byte that holds 0 or 1.
+// A bool is a byte, and any value but 0 is true.
 typedef struct {
     const void* x;  // fp32 [tokens][100]
     const void* weight_ih[2];  // fp32 [300][100]

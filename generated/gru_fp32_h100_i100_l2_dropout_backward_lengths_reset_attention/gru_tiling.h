@@ -13,10 +13,12 @@ namespace gru_fp32_h100_i100_l2_dropout_backward_lengths_reset_attention {
 constexpr uint32_t kLayers = 2;
 constexpr uint32_t kLayersAbreast = 2;  // that run side by side, each with teams of its own
 constexpr uint32_t kDirections = 1;
-constexpr uint32_t kSlices = 7;  // blocks in a team, each with a slice of the hidden units
-constexpr uint32_t kTurns = 1;  // groups of rows that a vector core works on, one after another, in a step
-constexpr uint32_t kMaxRows = 1;  // batch rows of a group
-constexpr uint32_t kShares = 1;  // groups in a job, on all its vector cores
+constexpr uint32_t kSlices = 4;  // blocks in a team, each with a slice of the hidden units
+// A vector core works on one group of batch rows at a time.
+constexpr uint32_t kHalves = 1;  // parts of a job's rows that take turns on the cube
+constexpr uint32_t kShares = 1;  // a job's rows go to so many halves and vector cores
+constexpr uint32_t kMaxGroups = 1;  // of a share
+constexpr uint32_t kMaxRows = 8;  // of a group
 
 struct GruTiling {
     int64_t steps;
@@ -24,6 +26,7 @@ struct GruTiling {
     int64_t tokens;
     int64_t rounds;  // jobs that each team runs in a layer
     uint32_t teams;
+    uint32_t groups;  // of a share; at most kMaxGroups
     uint32_t rowsPerVector;  // of a group; at most kMaxRows
     uint64_t teamAreaOffset;  // bytes; the blocks' areas come first
     uint64_t tokenAreaOffset;  // bytes
@@ -32,9 +35,9 @@ struct GruTiling {
 };
 
 // Workspace bytes.
-constexpr uint64_t kBytesPerBlock = 116736;
-constexpr uint64_t kBytesPerTeam = 14336;
-constexpr uint64_t kBytesPerToken = 4088;
+constexpr uint64_t kBytesPerBlock = 118784;
+constexpr uint64_t kBytesPerTeam = 9707520;
+constexpr uint64_t kBytesPerToken = 8;
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling);
 

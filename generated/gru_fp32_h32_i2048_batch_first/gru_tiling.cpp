@@ -8,7 +8,20 @@ namespace {
 
 // Far beyond any device's memory, and low enough that no byte offset overflows.
 constexpr int64_t kMaxTokens = int64_t{1} << 40;
-constexpr int64_t kLeastRows = 1;  // of a group: cores that write parts of one line take turns
+constexpr int64_t kMaxShareRows = kMaxGroups * kMaxRows;
+constexpr int64_t kRowsPerLine = 1;  // of y, where they may be those of different cores
+
+// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dW and db depends on it.
+constexpr double kLaunchNs = 148;  // for each team
+constexpr double kCrowdingNs = 854;  // that each team adds to a round, since all read one weight
+constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take turns
+// A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
+// clang-format off
+constexpr double kFirstStepNs[kMaxShareRows] = {
+    6905, 6949, 7029, 7083, 7174, 7229, 7319, 7374};
+constexpr double kStepNs[kMaxShareRows] = {
+    670, 1302, 2040, 2564, 3376, 4045, 5034, 5119};
+// clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {
     return (a + b - 1) / b;
@@ -25,6 +38,45 @@ bool IsValid(const GruProblem& problem) {
     return problem.tokens % problem.batch == 0 && problem.tokens / problem.batch == problem.steps;
 }
 
+// How the batch is shared out in each layer.
+struct Split {
+    int64_t teams;
+    int64_t rounds;
+    int64_t groups;
+    int64_t rows;  // of a group
+};
+
+// Takes as few rounds as the vector cores can hold, then spreads the rows evenly over those rounds' jobs.
+Split SplitOver(const GruProblem& problem, int64_t teams) {
+    const int64_t rounds = DivideUp(kDirections * DivideUp(problem.batch, kShares * kMaxShareRows), teams);
+    const int64_t shareRows = DivideUp(problem.batch, kShares * (rounds * teams / kDirections));
+    const int64_t groups = DivideUp(shareRows, kMaxRows);
+    const int64_t rows = DivideUp(shareRows, groups);
+    const int64_t jobs = kDirections * DivideUp(problem.batch, kShares * groups * rows);
+    const int64_t launched = Least(teams, jobs);
+    return {launched, DivideUp(jobs, launched), groups, rows};
+}
+
+double EstimateNs(const GruProblem& problem, const Split& split) {
+    const int64_t entry = split.groups * split.rows - 1;
+    const double start = kFirstStepNs[entry] + kCrowdingNs * (split.teams - 1);
+    const double writing = kWriteTurnNs * DivideUp(Least(problem.batch, kRowsPerLine), split.rows);
+    const double step = writing > kStepNs[entry] ? writing : kStepNs[entry];
+    return kLaunchNs * split.teams + split.rounds * (start + step * (problem.steps - 1));
+}
+
+// More teams make the steps shorter and the start longer, so a short sequence gets fewer.
+Split FastestSplit(const GruProblem& problem, int64_t maxTeams) {
+    Split best = SplitOver(problem, maxTeams);
+    for (int64_t teams = best.teams - 1; teams > 0; --teams) {
+        const Split split = SplitOver(problem, teams);
+        if (EstimateNs(problem, split) < EstimateNs(problem, best)) {
+            best = split;
+        }
+    }
+    return best;
+}
+
 }  // namespace
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
@@ -35,21 +87,17 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     if (maxTeams < 1) {
         return GRU_TOO_FEW_CORES;
     }
-
-    // Take as few rounds as the vector cores can hold, then spread the rows evenly over those rounds' jobs.
-    const int64_t shares = kShares;
-    const int64_t rounds = DivideUp(kDirections * DivideUp(problem.batch, shares * kMaxRows), maxTeams);
-    const int64_t evenRows = DivideUp(problem.batch, shares * (rounds * maxTeams / kDirections));
-    const int64_t rowsPerVector = evenRows > kLeastRows ? evenRows : kLeastRows;
-    const int64_t jobs = kDirections * DivideUp(problem.batch, shares * rowsPerVector);
-    const int64_t teams = kLayersAbreast * Least(maxTeams, jobs);
+    const Split split = FastestSplit(problem, maxTeams);
+    // The workspace has room for the teams of any length, so that it also serves a shorter call.
+    const int64_t teams = kLayersAbreast * Least(maxTeams, kDirections * DivideUp(problem.batch, kShares));
 
     tiling.steps = problem.steps;
     tiling.batch = problem.batch;
     tiling.tokens = problem.tokens;
-    tiling.rounds = DivideUp(kLayersAbreast * jobs, teams);
-    tiling.teams = static_cast<uint32_t>(teams);
-    tiling.rowsPerVector = static_cast<uint32_t>(rowsPerVector);
+    tiling.rounds = split.rounds;
+    tiling.teams = static_cast<uint32_t>(kLayersAbreast * split.teams);
+    tiling.groups = static_cast<uint32_t>(split.groups);
+    tiling.rowsPerVector = static_cast<uint32_t>(split.rows);
     tiling.teamAreaOffset = teams * kSlices * kBytesPerBlock;
     tiling.tokenAreaOffset = tiling.teamAreaOffset + teams * kBytesPerTeam;
     tiling.workspaceBytes = tiling.tokenAreaOffset + problem.tokens * kBytesPerToken;
