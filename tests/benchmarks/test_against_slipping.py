@@ -16,28 +16,28 @@ SLACK = 0.02
 STEPS_US = {
     Point(16, 1): 0.2672,
     Point(64, 16): 0.4933,
-    Point(16, 1, layers=4): 0.3701,
+    Point(16, 1, layers=4): 0.3702,
     Point(256, 1): 1.285,
-    Point(256, 6): 1.613,
+    Point(256, 6): 1.614,
     Point(128, 24): 1.336,
     Point(384, 2): 1.505,
-    Point(512, 16, "bidirectional"): 3.104,
-    Point(256, 256): 3.328,
+    Point(512, 16, "bidirectional"): 3.036,
+    Point(256, 256): 3.392,
 }
 # The longest sequences are cut to so many steps.
 MOST_STEPS = 32
 CALLS_US = {
     "case 3": 70.94,
-    "case 9": 29.13,
-    "Streaming chunk": 40.76,
-    "MAPPO": 6.24,
-    "DIEN": 22.81,
-    "GRU4Rec": 157.7,
-    "WaveRNN": 101.5,
-    "DeepSpeech2": 489.6,
-    "Domino": 873.7,
+    "case 9": 29.17,
+    "Streaming chunk": 40.78,
+    "MAPPO": 6.248,
+    "DIEN": 22.71,
+    "GRU4Rec": 160.1,
+    "WaveRNN": 103,
+    "DeepSpeech2": 490.2,
+    "Domino": 843,
 }
-TRAINING_US = {"case 2": 48.4, "DeepFilterNet3": 176.1, "Qlib": 363.7}
+TRAINING_US = {"case 2": 48.54, "DeepFilterNet3": 175.9, "Qlib": 364.9}
 
 
 def shortened(name):
