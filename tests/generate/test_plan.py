@@ -81,7 +81,7 @@ def test_the_schedule_follows_the_size_and_its_tiling_asks_for_the_same_plan(hid
     assert plan.team.schedule == schedule
     again = make_plan(plan.variant.with_tiling(tiling_of(plan.team, plan.cube)), batch)
     assert tiling_of(again.team, again.cube) == tiling_of(plan.team, plan.cube)
-    assert (again.cube.product, again.vector_buffers) == (plan.cube.product, plan.vector_buffers)
+    assert again.vector_buffers == plan.vector_buffers  # no key of a tiling names the slabs, so L1 may differ
 
 
 @pytest.mark.parametrize(
