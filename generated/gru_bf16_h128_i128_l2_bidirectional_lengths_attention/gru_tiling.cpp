@@ -19,9 +19,9 @@ constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take 
 // A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
 // clang-format off
 constexpr double kFirstStepNs[kMaxShareRows] = {
-    9882, 10115, 10415, 10691, 11288, 11595, 11926, 12176};
+    9865, 10079, 10362, 10620, 11199, 11489, 11802, 12033};
 constexpr double kStepNs[kMaxShareRows] = {
-    4627, 4858, 5185, 5458, 5844, 6244, 6590, 6826};
+    4609, 4823, 5132, 5386, 5755, 6137, 6466, 6685};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {

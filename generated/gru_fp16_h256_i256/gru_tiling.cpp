@@ -18,9 +18,9 @@ constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take 
 // A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
 // clang-format off
 constexpr double kFirstStepNs[kMaxShareRows] = {
-    2835, 3161, 3492, 3805, 4159, 4473, 4803, 5117};
+    2832, 3158, 3489, 3802, 4154, 4467, 4798, 5111};
 constexpr double kStepNs[kMaxShareRows] = {
-    1293, 1630, 1967, 2274, 2621, 2928, 3252, 3559};
+    1290, 1627, 1965, 2271, 2616, 2923, 3246, 3554};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {

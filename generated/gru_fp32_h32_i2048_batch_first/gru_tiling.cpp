@@ -18,9 +18,9 @@ constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take 
 // A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
 // clang-format off
 constexpr double kFirstStepNs[kMaxShareRows] = {
-    6905, 6949, 7029, 7083, 7174, 7229, 7319, 7374};
+    6901, 6945, 7020, 7075, 7161, 7215, 7301, 7356};
 constexpr double kStepNs[kMaxShareRows] = {
-    670, 1302, 2040, 2564, 3376, 4045, 5034, 5119};
+    670, 1302, 2041, 2564, 3376, 4045, 5034, 5120};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {

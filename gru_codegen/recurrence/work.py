@@ -34,9 +34,9 @@ def _forward(variant: Variant) -> tuple[list[Work], list[Work]]:
     tanh = recurrence.activation == "tanh"
     chain = _present(
         (Work(8, 33), True),
-        (Work(1, 10), tanh),
+        (Work(1, 5), tanh),
         (Work(0, 3), arithmetic.own_z),
-        (Work(6, 15), tanh and variant.exact_near_zero),
+        (Work(6, 12), tanh and variant.exact_near_zero),
         (Work(0 if features.attention else -1, -4), recurrence.recurrent_activation == "hard_sigmoid"),
         (Work(2, 8), arithmetic.gate_limit),
         (Work(2, 5), arithmetic.clip),

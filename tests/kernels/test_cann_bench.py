@@ -24,6 +24,6 @@ def test_small_cases_on_the_cube(number, schedule):
 
 @pytest.mark.parametrize("number", [3, 7, 14])
 def test_fast_precision_meets_its_own_rule_and_not_the_exact_one(number):
-    verdicts = verify_case(CASES[number].with_config(precision="fast"))
+    verdicts = verify_case(CASES[number].with_config(precision="fast", tiling={"schedule": "split"}))
     assert_passed(verdicts)
     assert verdicts[0].rule == "fast"
