@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import jit, simulator
 from ..emit.abi import ABI_VERSION, Status
-from ..emit.manifest import Sources, fingerprint
+from ..emit.manifest import Sources
 from ..emit.render import render
 from ..errors import BuildError, LaunchError
 from ..jit.cann import find_cann
@@ -36,8 +36,7 @@ def build_request(sources: Sources, target: jit.Target) -> jit.BuildRequest:
         request = simulator.kernel_request(manifest.name, sources.files, manifest.units, manifest.config.soc)
     else:
         request = jit.BuildRequest(manifest.name, sources.files, manifest.units, manifest.config.soc)
-    edited = any(fingerprint(text.encode()) != manifest.files.get(name) for name, text in sources.files.items())
-    flags = "--sources DIR" if edited else f"{flags_of(manifest.variant)} --batch {manifest.planned_batch}"
+    flags = "--sources DIR" if sources.edited else f"{flags_of(manifest.variant)} --batch {manifest.planned_batch}"
     recipe = f"python -m gru_codegen build {flags} --target {target}"
     return replace(request, purpose=f"batch class {manifest.planned_batch}", recipe=recipe)
 
