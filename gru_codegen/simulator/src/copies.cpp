@@ -81,8 +81,10 @@ void Copy(Chip& chip, const Operand& dst, const Operand& src, uint32_t blockCoun
     chip.Begin("DataCopy", PipeOfCopy(dst, src), site);
     const Memory from = MemoryOf(src);
     const Memory to = MemoryOf(dst);
-    if (!(from == kGm && (to == kUb || to == kL1)) && !(from == kUb && (to == kGm || to == kUb))) {
-        FailPath(dst, src, from == kL1 && to == kGm ? fault::kUnsupported : fault::kIllegal);
+    const Memory onChip = from == kGm ? to : from;
+    const bool throughGm = (from == kGm || to == kGm) && (onChip == kUb || onChip == kL1);
+    if (!throughGm && !(from == kUb && to == kUb)) {
+        FailPath(dst, src);
     }
     RequireWithin("blockCount", blockCount, 0, kMaxBlockCount);
     RequireWithin("blockLen", blockLen, 0, UINT16_MAX);
