@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..chip.arch import ARCH, KIB
+from ..chip.socs import SOCS
 from .layout import FRACTAL, L0_SLOT_BYTES, L0_SLOTS, Buffer, CubeTiling, Tile
 from .matmul import Matmul, product_of, projection_of
 from .team import Team
@@ -11,6 +12,8 @@ _STAGES = (4, 3, 2)
 # Of the right operand of a slab of dx or dW. The small ones are for an L1 that W_hh nearly fills.
 _BUNDLE_STAGE_BYTES = tuple(size * KIB for size in (64, 48, 42, 32, 24, 16, 8, 2))
 _MOST_HELD_BYTES = ARCH.capacity["L1"] // 2
+# The copies of the weights may fill one part in so many.
+_COPIES_IN_L2 = 2
 
 
 def matmuls_of(team: Team, cube: CubeTiling) -> list[Matmul]:
@@ -52,6 +55,37 @@ def _staggering(team: Team, cube: CubeTiling) -> CubeTiling:
     matmul = projection_of(team, tile)
     pays = matmul.tiles > 1 and not matmul.keeps_all and matmul.per_tile > 2 * cube.stages
     return cube._replace(projection=tile._replace(staggered=pays))
+
+
+def with_heads(cube: CubeTiling) -> CubeTiling:
+    """Where L0C cannot hold a tile twice, it holds as many of its rows twice as it can."""
+    room, tiles = ARCH.capacity["L0C"] // 4, cube.tiles
+    if not cube.shared_sums or 2 * max(tile.rows * tile.n for tile in tiles) <= room:
+        return cube
+    slots = {rows * tile.n for tile in tiles for rows in range(FRACTAL, tile.rows, FRACTAL)}
+    for slot in sorted(slots, reverse=True):
+        headed = [tile._replace(head=max(tile.rows - slot // tile.n // FRACTAL * FRACTAL, 0)) for tile in tiles]
+        fits = 2 * slot + max(tile.head * tile.n for tile in headed) <= room
+        if fits and all(tile.rows - tile.head >= 2 * FRACTAL for tile in headed if tile.head):
+            return cube._replace(product=headed[0], projection=headed[1])
+    return cube
+
+
+def copying(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
+    """As it is, and with a copy of each weight whose rows start anywhere in a line, while all copies stay in L2."""
+    yield cube
+    config, element = team.variant.config, team.variant.element_bytes
+    room, tiles = SOCS[config.soc].l2_mib * KIB**2 // _COPIES_IN_L2 // config.cores // element, []
+    for matmul in matmuls_of(team, cube):
+        size = matmul.columns * (matmul.depth - matmul.tile.kept)
+        widths = matmul.depths if tiles else (config.hidden,)
+        is_whole = bool(tiles) or len(team.arithmetic.phases) == 1
+        is_ragged = any(width * element % ARCH.gm_line for width in widths)
+        suits_short_calls = matmul.slab_depth * element >= ARCH.gm_line  # they load from the weight itself
+        copied = is_whole and is_ragged and suits_short_calls and 0 < size <= room
+        tiles.append(matmul.tile._replace(copied=copied))
+        room -= size * copied
+    yield cube._replace(product=tiles[0], projection=tiles[1])
 
 
 def in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
@@ -142,7 +176,9 @@ def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
 
 def _sum_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
     """Where there is room, a second slot lets one sum leave while the next grows. The serial chain's comes first."""
-    sums = [tile.rows * tile.n for tile in cube.tiles]
+    sums = [(tile.rows - tile.head) * tile.n for tile in cube.tiles]
+    if heads := max((tile.head * tile.n for tile in cube.tiles), default=0):
+        yield Buffer("l0CHead", "L0C", "fp32", 1, heads, "the sums of a tile's first rows")
     spare = ARCH.capacity["L0C"] // 4 // (8 if cube.bundle_stage else 1)
     if cube.product and cube.projection and not cube.shared_sums:
         slots = 2 if cube.product.n < team.product.n and sums[0] + sum(sums) <= spare else 1

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from ..chip.arch import ARCH
 from ..errors import TilingError
-from .cube import in_l1, keeping
+from .cube import copying, in_l1, keeping, with_heads
 from .layout import FRACTAL, L0_SLOT_BYTES, CubeTiling, Tile, divide_up, even_pieces, round_up
 from .matmul import product_of
 from .team import Team
@@ -16,7 +16,7 @@ from .team import Team
 Option = TypeVar("Option")
 
 _MAX_CHUNK_ROWS = 512
-_WIDEST_BAND = 256
+_WIDEST_BAND, _TALLEST_BAND = 256, 192
 _MOST_PLANE_PITCH = 65535  # of one Fixpipe with several gates
 # A product of fewer 16-bit multiplications than this waits for its chain, and not for the cube.
 _LEAST_PIPELINED_WORK = 10**7
@@ -115,6 +115,11 @@ def _shapes(team: Team, m: int, columns: int, sum_bytes: int) -> list[tuple[int,
         band = even_pieces(m, sum_bytes // (8 * n))
         if band < m and (n <= team.units or m * team.units <= _MOST_PLANE_PITCH):
             shapes.insert(0 if n == columns else 1, (n, band))
+        # A row of this tile is a line of GM, and with a head it needs no room for a whole second sum.
+        line = ARCH.gm_line // 4
+        band = even_pieces(m, _TALLEST_BAND)
+        if team.units % line == 0 and 8 * band * line > sum_bytes:
+            shapes = list(dict.fromkeys([(line, band * (band < m)), *shapes]))
     return shapes
 
 
@@ -181,4 +186,4 @@ def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
         yield cube._replace(deferred=int(team.step_barrier))
     work = team.product.m * team.product.n * team.product.k * (team.variant.element_bytes // 2) ** 2
     if work >= _LEAST_PIPELINED_WORK or not product_of(team, cube.product).keeps_all:
-        yield cube._replace(pipelined=True, deferred=cube.stages - 1)
+        yield from dict.fromkeys(copying(team, with_heads(cube._replace(pipelined=True, deferred=cube.stages - 1))))

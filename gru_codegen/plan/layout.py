@@ -47,6 +47,10 @@ class Tile(NamedTuple):
     """Depth that a slab has past its whole leaves."""
     staggered: bool = False
     """Each team starts at another tile."""
+    head: int = 0
+    """The rows that the two slots of L0C have no room for. They have a single slot of their own."""
+    copied: bool = False
+    """A long job loads the weights from a copy in L1's order, which its first pass over them makes."""
 
     @property
     def rows(self) -> int:

@@ -46,6 +46,10 @@ class Matmul(NamedTuple):
         return f"l1{self.name}Weights" if self.tile.kept else "l1B"
 
     @property
+    def copy_area(self) -> str:
+        return f"{self.name}WeightsCopy"
+
+    @property
     def left_buffer(self) -> str:
         return f"l1{self.name}Rows" if self.tile.slots else "l1A"
 

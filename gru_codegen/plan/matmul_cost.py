@@ -13,8 +13,8 @@ from .team import RowSplit, Team
 _CROWDED_SLABS, _USUAL_READERS, _WEIGHT_READERS = 0.4, 0.3, 0.7
 # From this width on, the rows of a long batch-first sequence are too far apart for one copy.
 _FAR_ROWS_WIDTH = 256
-# The calls, those with fields, and the operators that the templates spend on a slab, a leaf, and a move or copy.
-_SCALAR_WORK = {"slab": (5, 1, 150), "leaf": (6, 2, 27), "move": (1, 1, 10), "copy": (1, 1, 8)}
+# The calls, those with fields, and the operators that the templates spend on a slab, a leaf, a move, a copy and a head.
+_SCALAR_WORK = {"slab": (5, 1, 150), "leaf": (6, 2, 27), "move": (1, 1, 10), "copy": (1, 1, 8), "head": (1, 1, 22)}
 _SCALAR_CYCLES = {
     name: calls * COST["issue_cycles"] + fields * COST["cube_fields_cycles"] + operators * COST["cube_operator_cycles"]
     for name, (calls, fields, operators) in _SCALAR_WORK.items()
@@ -119,7 +119,9 @@ def effort_of(
     full = 0.3 + 0.7 * depth / deepest / per_tile  # a shallow last slab costs more than its part
     streamed = max(1 - tile.kept / depth, 0)
     right = right._replace(readers=1 + (right.readers - 1) * _WEIGHT_READERS)
-    weights = (full * streamed * right.ns(team, cores), COST["nd2nz_latency_ns"]) if streamed else (0, 0)
+    if tile.copied:
+        right = Copy("gm_to_l1", n, right.row_bytes, right.row_bytes)
+    weights = (full * streamed * right.ns(team, cores), COST[f"{right.path}_latency_ns"]) if streamed else (0, 0)
     latency = COST[f"{left.path}_latency_ns"] + COST["l2_miss_latency_ns"] * (left.path == "nd2nz")
     first = full * staggered_ns(team, left, per_tile, cores) + weights[0], max(latency, weights[1])
     reused = min(tile.reused, per_tile)
@@ -127,10 +129,14 @@ def effort_of(
     loads = lefts * left.traffic_ns(cores) + streamed * right.traffic_ns(cores)
 
     slab = slab_of(team, rows, n, depth // per_tile, tile.k, lefts * first[0] + (1 - lefts) * weights[0], first[1])
+    head = round_up(max(rows - (tile.rows - tile.head), 0), FRACTAL) / round_up(rows, FRACTAL)
+    slab = slab._replace(scalar=slab.scalar + bool(head) * slab.leaves * _SCALAR_CYCLES["head"] * cycle_ns(team))
     whole_band = slab.on_chip(team)
     on_chip = whole_band * (1 + round_up(m, FRACTAL) / (bands * round_up(rows, FRACTAL))) / 2  # the last may be lower
     store = max(stores.calls * COST["fixpipe_min_ns"], stores.ns(team))
-    growing = max(per_tile * on_chip, store) if two_sums else per_tile * on_chip + store
+    # A head leaves L0C while the other rows end one tile and begin the next.
+    head_wait = max(head * store - 2 * (1 - head) * slab.multiply / slab.leaves, 0)
+    growing = max(per_tile * on_chip + head_wait, store) if two_sums else per_tile * on_chip + store
     queued = left.ns(team, cores) * max(1 - COST["queue_depth"] / left.calls, 0)  # for room in the pipe's queue
     early = min(L0_SLOTS * tile.k * per_tile / depth, tiles * per_tile) * (tile.kept > 0)
     return Effort(
@@ -144,7 +150,7 @@ def effort_of(
         reload=(not tile.slots) * reused * full * left.traffic_ns(cores),
         issue=left.calls * _SCALAR_CYCLES["copy"] * cycle_ns(team) + queued,
         first_leaf=min(slab.to_l0a + slab.to_l0b, slab.multiply) / slab.leaves,
-        on_chip=on_chip,
+        on_chip=on_chip + head_wait / per_tile,
         store=store,
         two_sums=two_sums,
         preload=early * slab.to_l0b,
@@ -176,6 +182,14 @@ def weights_ns(team: Team, split: RowSplit, n: int, depth: int, whole_depth: int
     return weights_copy(team, split, n, depth, whole_depth).ns(team, busy_cores(team, split))
 
 
+def copying_ns(team: Team, split: RowSplit, matmul: Matmul) -> float:
+    """What the pass that copies the weights takes longer. Its stores all miss L2, and the next load waits for each."""
+    streamed = (matmul.depth - matmul.tile.kept) * matmul.tile.copied
+    size, slabs = matmul.columns * streamed * team.variant.element_bytes, matmul.tiles * streamed / matmul.tile.depth
+    alone = slabs * COST["nd2nz_latency_ns"] + size / COST["ub_to_gm_bytes_per_ns"]
+    return max(alone, size * busy_cores(team, split) / COST["hbm_cube_bytes_per_ns"])
+
+
 def _store_copy(team: Team, m: int, n: int) -> Copy:
     """A tile goes to the planes of its gates: whole ones in one call, and each part of one in a call of its own."""
     gates, units = n // team.units, team.units
@@ -204,5 +218,5 @@ def projection_effort(
 
 def has_two_sums(cube: CubeTiling, tile: Tile) -> bool:
     """Whether L0C has room for one tile to leave while the next grows."""
-    sums = [each.rows * each.n for each in cube.tiles]
+    sums = [(each.rows - each.head) * each.n for each in cube.tiles]
     return 4 * (2 * max(sums) if cube.shared_sums else sum(sums) + tile.rows * tile.n) <= ARCH.capacity["L0C"]

@@ -1,5 +1,6 @@
 """Every condition that a template may test, as `has.NAME`. A template combines none of them."""
 
+from ..recurrence.buffers import STATE_PORTION
 from ..recurrence.switches import ArithmeticSwitches
 from .bundles import bundles_of
 from .layout import LANES, CubeTiling
@@ -69,6 +70,10 @@ class Switches(ArithmeticSwitches):
         self.kept_weights = any(tile.kept for tile in cube.tiles)
         self.staggered_tiles = any(tile.staggered for tile in cube.tiles)
         self.bands = any(tile.band for tile in cube.tiles)
+        self.tile_heads = any(tile.head for tile in cube.tiles)
+        self.results_by_rows = self.bands or self.tile_heads
+        self.copied_weights = any(tile.copied for tile in cube.tiles)
+        self.uneven_jobs = cube.pipelined and not backward
         self.state_from_memory = needs.cube_product and not backward
         self.clocked_steps = needs.cube_product and team.step_barrier and team.wavefront
         self.skipped_barrier = self.state_from_memory and team.step_barrier and not team.wavefront
@@ -87,6 +92,7 @@ class Switches(ArithmeticSwitches):
         self.zero_fill = backward or config.hidden % team.units != 0
 
         # The vector cores
+        self.state_in_portions = not backward and team.turns > STATE_PORTION
         self.walk_direction = self.projection or features.lengths
         self.strided_widening = not all(each.masks for each in variant.token_inputs) or not needs.exchange
         self.summed_gate_products = backward

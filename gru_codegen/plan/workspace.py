@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..chip.arch import ARCH
 from .bundles import bundles_of
+from .cube import matmuls_of
 from .layout import Area, CubeTiling, Scope, round_up
 from .team import Team
 
@@ -37,6 +38,9 @@ def _forward(team: Team, cube: CubeTiling) -> Iterator[Area]:
     assert cube.projection
     elements = cube.projection.m * team.gate_columns
     yield Area("Chunks", "block", "fp32", 2 * variant.input_terms, elements, "a term of W_ih x")
+    for matmul in matmuls_of(team, cube) if any(tile.copied for tile in cube.tiles) else ():
+        elements = matmul.columns * (matmul.depth - matmul.tile.kept) * matmul.tile.copied
+        yield Area(matmul.copy_area, "block", variant.config.dtype, 1, elements, "the slabs that L1 does not keep")
     # With a tape, the high term of each layer's output is one of the kernel's outputs.
     slots = min(2, variant.config.layers - 1) * (variant.input_terms - variant.features.tape)
     if slots and not team.layer_ring:

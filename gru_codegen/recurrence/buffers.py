@@ -7,6 +7,9 @@ from ..spec.gates import GATE_COUNT, GATE_OUTPUTS, TAPE_PLANES
 from ..spec.variant import Variant
 from .arithmetic import Arithmetic
 
+# The most groups whose h enters or leaves UB together. The others' room is better spent on rows.
+STATE_PORTION = 8
+
 
 class Planes(NamedTuple):
     """`slots` of `each` planes, or of as many smaller units."""
@@ -34,8 +37,9 @@ class Loop(NamedTuple):
 
 def planes_of(variant: Variant, loop: Loop) -> Iterator[Planes]:
     features = variant.features
+    portion = loop.turns if features.backward else min(loop.turns, STATE_PORTION)
     yield Planes("state", "fp32", loop.turns, 1, "dh" if features.backward else "h", right=True)
-    yield Planes("rawState", variant.state_dtype, loop.turns, 1, "the state on its way in or out")
+    yield Planes("rawState", variant.state_dtype, portion, 1, "the state on its way in or out")
     yield from (_backward if features.backward else _forward)(variant, loop)
     if not variant.config.recurrence.reset_after:
         count = 3 + Arithmetic(variant).own_z

@@ -11,7 +11,7 @@ MAX_HIDDEN = 2048
 MAX_INPUT = 8192
 MAX_LAYERS = 16
 MAX_ROWS = 128
-MAX_GROUPS = 8
+MAX_GROUPS = 24
 
 DirectionName = Literal["forward", "reverse", "bidirectional"]
 ScheduleName = Literal["vector", "spread", "paired", "split"]

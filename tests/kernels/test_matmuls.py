@@ -8,7 +8,7 @@ import torch
 from gru_codegen.plan import make_plan
 from gru_codegen.verify.inputs import make_sample
 from gru_codegen.verify.judge import Bench, verify_sample
-from tests.kernels.variants import BANDS, STREAMED, assert_passed, assert_right, prepared, variant
+from tests.kernels.variants import BANDS, STREAMED, TALL, assert_passed, assert_right, prepared, variant
 
 SPLIT = {"hidden": 40, "schedule": "split", "units": 16, "cores": 3, "halves": 2, "rows": 2}
 
@@ -38,6 +38,38 @@ def test_streamed_weights_with_reused_slabs_and_staggered_tiles(halves):
     assert cube.projection.staggered
     assert cube.projection.stretch
     assert_right(kernel, steps=10, batch=40)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"dtype": "bf16", "layers": 2, "direction": "bi", "packed": True},
+        {"dtype": "fp32", "hidden": 500, "input": 1100, "units": 256, "cores": 2, "halves": 1, "groups": 22, "rows": 2},
+    ],
+)
+def test_tall_tiles_with_copied_weights(keys):
+    kernel = variant(**TALL | keys)
+    assert all(tile.head and tile.copied for tile in make_plan(kernel, 1024).cube.tiles)
+    assert_right(kernel, steps=9, batch=97)
+
+
+def test_rows_around_a_head():
+    kernel = variant(**TALL)
+    tile = make_plan(kernel, 1024).cube.projection
+    for batch in (tile.rows - tile.head, tile.rows - tile.head + 1, tile.rows):
+        assert_right(kernel, 2, batch, seed=batch)
+
+
+@pytest.mark.parametrize(("keys", "batch"), [({}, 330), ({"lengths": True, "cores": 6}, 660)])
+def test_rounds_of_two_lengths(keys, batch):
+    assert_right(variant(**TALL | keys), steps=2, batch=batch)
+
+
+def test_a_copy_of_the_weights_changes_no_bit():
+    sample = make_sample(variant(**TALL), 9, 176)
+    short = replace(sample, x=sample.x[:2], grad_y=sample.grad_y[:2], lengths=torch.full_like(sample.lengths, 2))
+    assert torch.equal(outputs(short)[0], outputs(sample)[0][:2])
 
 
 def test_a_row_has_the_same_bits_in_every_team():

@@ -25,6 +25,17 @@ STREAMED = {
     "groups": 2,
     "chunk_rows": 128,
 }
+# L0C cannot hold a tile twice, no row of a weight starts a line, and UB holds h for many groups.
+TALL = {
+    "hidden": 380,
+    "input": 300,
+    "schedule": "split",
+    "cores": 3,
+    "units": 128,
+    "halves": 2,
+    "groups": 11,
+    "rows": 4,
+}
 
 
 def variant(**keys):

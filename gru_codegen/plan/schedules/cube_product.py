@@ -8,14 +8,15 @@ from ...recurrence.work import Work, work_of
 from ...spec.gates import TAPE_PLANES
 from .. import cost
 from ..copy_cost import COST, Copy, busy_cores, remembered
+from ..cube import matmuls_of
 from ..layout import FRACTAL, Area, Buffer, CubeTiling, Tile, divide_up
 from ..matmul import follows_each_half, product_of
-from ..matmul_cost import Effort, band_rows, effort_of, has_two_sums, staggered_ns, weights_ns
+from ..matmul_cost import Effort, band_rows, copying_ns, effort_of, has_two_sums, staggered_ns, weights_ns
 from ..step_cost import Chain, step_ns
 from ..team import RowSplit, Team
 from ..vector_buffers import planes
 
-GROUPS = (1, 2, 3, 4, 6, 8)
+GROUPS = (1, 2, 3, 4, 6, 8, 11, 16, 22)
 # To bring h into the cube's layout, by its number of terms.
 _MAKING_OPERAND = {1: Work(2, 3), 2: Work(6, 17)}
 
@@ -70,6 +71,7 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
     )
     cube_busy = team.halves * (sum(each.busy for each in products) + waiting)
     start = weights_ns(team, split, team.product.n, team.product.k, team.variant.config.hidden)
+    start += sum(copying_ns(team, split, matmul) for matmul in matmuls_of(team, cube))
     return cost.Pace(max(step_ns(chain), chain.traffic), start, cube_busy, chain=chain)
 
 
