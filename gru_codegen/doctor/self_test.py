@@ -46,6 +46,7 @@ _MANY_BUNDLES: dict[str, tuple[dict[str, int], int, int]] = {
 }
 # By schedule, in bf16: sizes, a tiling, T and B. The first has so many rows that its matmuls go in bands. The second
 # keeps neither weight in L1, so its slabs follow each other with no pause, and its two teams start at different tiles.
+# The third has so large a batch that the cube cores compute the first product.
 _LARGE_MATMULS: dict[str, tuple[dict[str, int], dict[str, int], int, int]] = {
     "paired": ({"hidden": 64, "input": 40}, {"cores": 1, "halves": 2, "groups": 3, "rows": 16, "tile_n": 192}, 6, 200),
     "split": (
@@ -54,6 +55,7 @@ _LARGE_MATMULS: dict[str, tuple[dict[str, int], dict[str, int], int, int]] = {
         10,
         64,
     ),
+    "vector": ({"hidden": 60, "input": 12, "layers": 2}, {"wavefront": True}, 32, 130),
 }
 # Enough for layers that run in turn to need a second segment of time.
 _SEGMENTED_STEPS = 200

@@ -11,6 +11,7 @@ from .chooser import LARGE_CLASS, LAST_CLASS, TUNED_CLASSES, plan_for_class, tun
 from .cost import TYPICAL_STEPS
 from .layout import FRACTAL
 from .plan import Plan
+from .schedules import SCHEDULES
 from .search import rough_candidates
 from .team import Team
 
@@ -19,9 +20,6 @@ _FREE_SIZES, _FREE_CLASSES = (2, 4, 8, 16, 32, 64, 128), 3
 # What a plan loses for each doubling between its own size and the one that it serves, since its tiles suit the former.
 # Batches well below a fractal's rows all have the same tiles.
 _LOSS_PER_DOUBLING = 0.04
-# From here to LARGE_CLASS, calls are often a single step, as in vectorised reinforcement learning. So another schedule
-# than that class's serves them only if it is no slower at one step.
-_SINGLE_STEPS_ABOVE = 64
 # How many batch sizes between two classes are tried as their boundary.
 _TRIED_SIZES = 32
 
@@ -70,9 +68,8 @@ def batch_classes(variant: Variant) -> tuple[int, ...]:
         between = ((pair, size) for pair in pairwise(classes) for size in _FREE_SIZES if pair[0] < size < pair[1])
         return sum(min(loss(planned, size) for planned in pair) for pair, size in between)
 
-    large = ranked[LARGE_CLASS][0].team.schedule
-    free = [size for size in _FREE_SIZES if size <= _SINGLE_STEPS_ABOVE or ranked[size][0].team.schedule == large]
-    return *min(((1, *sizes, LARGE_CLASS) for sizes in combinations(free, _FREE_CLASSES)), key=total_loss), LAST_CLASS
+    choices = ((1, *sizes, LARGE_CLASS) for sizes in combinations(_FREE_SIZES, _FREE_CLASSES))
+    return *min(choices, key=total_loss), LAST_CLASS
 
 
 def _is_tuned(variant: Variant) -> bool:
@@ -86,7 +83,7 @@ def _is_tuned(variant: Variant) -> bool:
 
 def _shape(team: Team) -> tuple[object, ...]:
     """What a call cannot change."""
-    return team.schedule, team.units, team.halves, team.wavefront
+    return team.schedule, team.units, team.halves, team.wavefront, team.first_product
 
 
 @lru_cache(maxsize=256)
@@ -99,12 +96,13 @@ def _boundary(variant: Variant, below: int, above: int) -> int:
     except TilingError:
         return below
 
-    def lead(batch: int, steps: int = TYPICAL_STEPS) -> float:
-        return log(upper.sharing.fastest_ns(steps, batch) / lower.sharing.fastest_ns(steps, batch))
+    def lead(batch: int) -> float:
+        return log(upper.sharing.fastest_ns(TYPICAL_STEPS, batch) / lower.sharing.fastest_ns(TYPICAL_STEPS, batch))
 
     def may_serve(batch: int) -> bool:
-        same = lower.team.schedule == upper.team.schedule
-        return same or not _SINGLE_STEPS_ABOVE < batch < LARGE_CLASS or lead(batch, 1) >= 0
+        """A first product on the cube is for short calls, so `lead` does not show its worth."""
+        only_above = upper.team.first_product and not lower.team.first_product
+        return not (only_above and SCHEDULES[lower.team.schedule].first_product(lower.team, batch))
 
     stride = max(min((above - below) // _TRIED_SIZES, below // 4), 1)
     sizes = [below, *takewhile(may_serve, range(below + stride, above, stride))]

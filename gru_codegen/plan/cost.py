@@ -42,9 +42,9 @@ def work_ns(team: Team, work: Work, rows: int) -> float:
     return (work.stages * STAGE_CYCLES + work.cycles * divide_up(rows * team.width, LANES)) * cycle_ns(team)
 
 
-def vector_start_ns(team: Team, weights: Copy) -> float:
-    """For a schedule that multiplies in UB: to clear UB, and then to load and widen W_hh."""
-    repeats = (ARCH.capacity["UB"] + weights.rows * weights.row_bytes * 4 / team.variant.element_bytes) / (4 * LANES)
+def vector_start_ns(team: Team, weights: Copy, cleared: int = ARCH.capacity["UB"]) -> float:
+    """For a schedule that multiplies in UB: to clear so many bytes of UB, and then to load and widen W_hh."""
+    repeats = (cleared + weights.rows * weights.row_bytes * 4 / team.variant.element_bytes) / (4 * LANES)
     return repeats * cycle_ns(team) + COST["gm_to_ub_latency_ns"] + COST["l2_miss_latency_ns"] + weights.ns(team)
 
 

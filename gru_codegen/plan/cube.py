@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..chip.arch import ARCH, KIB
 from ..chip.socs import SOCS
+from .first_product import first_products_of
 from .layout import FRACTAL, L0_SLOT_BYTES, L0_SLOTS, Buffer, CubeTiling, Tile
 from .matmul import Matmul, product_of, projection_of
 from .team import Team
@@ -125,12 +126,13 @@ def _with_weights(team: Team, cube: CubeTiling) -> CubeTiling | None:
     """L1 keeps as much as fits of W_hh, and then of W_ih. None if it cannot hold what it must."""
     matmuls = matmuls_of(team, cube)
     room = ARCH.capacity["L1"] // team.variant.element_bytes
-    room -= cube.stages * _left_stage(cube, matmuls)
+    first = first_products_of(team, cube)
+    room -= cube.stages * _left_stage(cube, [*matmuls, *first])
     room -= sum(each.tile.slots * each.tile.rows * each.slab_depth for each in matmuls)
     for whole in range(len(matmuls), team.needs.keeps_weights - 1, -1):
         streamed = matmuls[whole:]
         left = room - sum(each.columns * each.depth for each in matmuls[:whole])
-        left -= cube.stages * _right_stage(cube, streamed)
+        left -= cube.stages * _right_stage(cube, [*streamed, *first])
         if left >= 0:
             kept = [each.depth for each in matmuls[:whole]]
             for each in streamed:
@@ -152,7 +154,7 @@ def _right_stage(cube: CubeTiling, streamed: list[Matmul]) -> int:
 
 def stage_elements(team: Team, cube: CubeTiling) -> tuple[int, int]:
     """Of the left and the right operand that pass through one of L1's stages."""
-    matmuls = matmuls_of(team, cube)
+    matmuls = [*matmuls_of(team, cube), *first_products_of(team, cube)]
     return _left_stage(cube, matmuls), _right_stage(cube, [each for each in matmuls if not each.keeps_all])
 
 

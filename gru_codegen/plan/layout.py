@@ -78,6 +78,8 @@ class Buffer(NamedTuple):
     least_offset: int = 0
     comes_first: bool = False
     """It lies before the planes, whose size would otherwise decide its set of banks."""
+    cleared: bool = True
+    """In UB: some of it may be read before it is written, so the kernel starts by filling it with zeros."""
 
     @property
     def size(self) -> int:

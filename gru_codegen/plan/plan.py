@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ..spec.variant import Variant
 from .bundles import Bundles, bundles_of
+from .first_product import first_products_of
 from .flags import flags_of
 from .layout import Buffer, CubeTiling, Flag
 from .matmul import Matmul, product_of, projection_of
@@ -76,8 +77,19 @@ class Plan:
         return projection_of(self.team, self.cube.projection)
 
     @property
+    def first_product(self) -> Matmul:
+        (matmul,) = first_products_of(self.team, self.cube)
+        return matmul
+
+    @property
     def vector_buffers(self) -> list[Buffer]:
         return [buffer for buffer in self.buffers if buffer.memory == "UB"]
+
+    @property
+    def cleared(self) -> range:
+        """The bytes of UB that a kernel starts by filling with zeros."""
+        first, *_, last = (buffer for buffer in self.vector_buffers if buffer.cleared)
+        return range(first.offset, last.offset + last.size)
 
     @property
     def cube_buffers(self) -> list[Buffer]:

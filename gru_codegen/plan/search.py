@@ -109,7 +109,7 @@ def _candidates(schedule: Schedule, variant: Variant, batch: int) -> list[Candid
     refusals = []
     for wavefront in _layer_orders(schedule, variant):
         try:
-            shapes = list(_team_shapes(schedule, variant, wavefront=wavefront))
+            shapes = list(_team_shapes(schedule, variant, batch, wavefront=wavefront))
         except TilingError as refusal:
             if variant.tiling.wavefront or not wavefront:  # one that nobody asked for would hide the real cause
                 refusals.append(refusal)
@@ -156,7 +156,7 @@ def _cores_per_layer(schedule: Schedule, variant: Variant, *, wavefront: bool) -
     return cores // layers
 
 
-def _team_shapes(schedule: Schedule, variant: Variant, *, wavefront: bool) -> Iterator[Team]:
+def _team_shapes(schedule: Schedule, variant: Variant, batch: int, *, wavefront: bool) -> Iterator[Team]:
     tiling, units = variant.tiling, schedule.units(variant, _cores_per_layer(schedule, variant, wavefront=wavefront))
     if tiling.units and tiling.units < units[0]:
         raise TilingError(f"one core has all {variant.config.hidden} hidden units, but units is {tiling.units}")
@@ -166,7 +166,8 @@ def _team_shapes(schedule: Schedule, variant: Variant, *, wavefront: bool) -> It
         raise TilingError(f"groups must be 1, got {tiling.groups}")
     for width in units:
         for halves in [tiling.halves] if tiling.halves else schedule.halves:
-            yield Team(variant, schedule.needs, width, halves, rows=1, wavefront=wavefront)
+            team = Team(variant, schedule.needs, width, halves, rows=1, wavefront=wavefront)
+            yield replace(team, first_product=schedule.first_product(team, batch))
 
 
 def _with_groups(schedule: Schedule, shape: Team, batch: int) -> Iterator[Team]:

@@ -1,5 +1,6 @@
 """Every condition that a template may test, as `has.NAME`. A template combines none of them."""
 
+from ..chip.arch import KIB
 from ..recurrence.buffers import STATE_PORTION
 from ..recurrence.switches import ArithmeticSwitches
 from .bundles import bundles_of
@@ -9,6 +10,16 @@ from .team import Team
 
 # fp32 sums deeper than this are added up in parts, or their rounding errors would show in the result.
 _DEEPEST_WHOLE_SUM = 1024
+# A smaller leaf reaches L0B in less time than the scalar unit needs to send it early.
+_LEAST_PRELOADED_BYTES = 12 * KIB
+
+
+def _preloads_projection(team: Team, cube: CubeTiling) -> bool:
+    """Whether W_ih goes on to L0B while x is on its way. That shows where steps are short, and x comes from HBM."""
+    tile = cube.projection
+    if not tile or not tile.kept or team.needs.exchange or team.wavefront or team.first_product:
+        return False
+    return tile.n * tile.k * team.variant.element_bytes >= _LEAST_PRELOADED_BYTES
 
 
 class Switches(ArithmeticSwitches):
@@ -75,14 +86,17 @@ class Switches(ArithmeticSwitches):
         self.copied_weights = any(tile.copied for tile in cube.tiles)
         self.uneven_jobs = cube.pipelined and not backward
         self.state_from_memory = needs.cube_product and not backward
+        self.first_product = team.first_product
         self.clocked_steps = needs.cube_product and team.step_barrier and team.wavefront
         self.skipped_barrier = self.state_from_memory and team.step_barrier and not team.wavefront
         self.pipelined_product = cube.pipelined
         self.slab_during_barrier = cube.pipelined and team.step_barrier
         self.piece_after_each_half = follows_each_half(team, cube)
-        self.preloaded_weights = bool(cube.product and cube.product.kept) and not cube.pipelined
-        self.early_preload = self.preloaded_weights and not cube.deferred
-        self.late_preload = self.preloaded_weights and not self.early_preload
+        preloaded_product = bool(cube.product and cube.product.kept) and not cube.pipelined
+        self.early_preload = preloaded_product and not cube.deferred
+        self.late_preload = preloaded_product and not self.early_preload
+        self.preloaded_projection = _preloads_projection(team, cube)
+        self.preloaded_weights = preloaded_product or self.preloaded_projection
         self.shared_sums = cube.shared_sums
         self.product_sums = needs.cube_product and self.projection and not cube.shared_sums
         self.partial_sums = not (self.narrow_data or backward) and max(variant.input_widths) > _DEEPEST_WHOLE_SUM
@@ -95,6 +109,7 @@ class Switches(ArithmeticSwitches):
         self.state_in_portions = not backward and team.turns > STATE_PORTION
         self.walk_direction = self.projection or features.lengths
         self.strided_widening = not all(each.masks for each in variant.token_inputs) or not needs.exchange
+        self.product_slots = needs.exchange
         self.summed_gate_products = backward
         self.wrapping_slots = backward or features.reset or self.lasting_planes
         self.plane_stores = features.tape

@@ -63,6 +63,8 @@ class Team:
     """The most that one vector core has in each half."""
     wave_steps: int = 0
     """Of a chunk in a wavefront, where each layer trails by two chunks. With 0, they follow from its rows."""
+    first_product: bool = False
+    """The cube core multiplies h0 by W_hh, although the vector cores do so in all later steps."""
 
     def __hash__(self) -> int:
         """Cheap, since the estimates are cached by team."""
@@ -132,6 +134,11 @@ class Team:
     def load_slots(self) -> int:
         """With one turn and the cube's product, a vector core has time to load while it waits."""
         return 1 if self.needs.cube_product and self.turns == 1 else 2
+
+    @property
+    def product_slots(self) -> int:
+        """A vector core that works alone is done with one product before it starts the next."""
+        return self.load_slots if self.needs.exchange else 1
 
     @property
     def rows_per_line(self) -> int:

@@ -17,7 +17,8 @@ _STRIP_FLOATS = (4096, 2560, 1536)
 
 def vector_buffers(team: Team) -> Iterator[Buffer]:
     variant, needs = team.variant, team.needs
-    loop = Loop(team.turns, team.load_slots, variant.terms if needs.cube_product else 1, needs.vector_slices)
+    terms = variant.terms if needs.cube_product else 1
+    loop = Loop(team.turns, team.load_slots, team.product_slots, terms, needs.vector_slices)
     yield Buffer("constants", "UB", "fp32", 2, GRANULE_FLOATS, "a granule of each Constant")
     yield from (_sized(team, each) for each in planes_of(variant, loop))
     if variant.features.backward:

@@ -30,6 +30,7 @@ class Loop(NamedTuple):
 
     turns: int
     load_slots: int
+    product_slots: int
     product_terms: int
     sends_planes: bool
     """A copy to other cores reads the planes themselves."""
@@ -78,7 +79,7 @@ def _forward(variant: Variant, loop: Loop) -> Iterator[Planes]:
     reset_after = variant.config.recurrence.reset_after
     lasting = 1 if reset_after else loop.turns  # slots of what must outlast the other groups' first phase
     yield Planes("projected", "fp32", slots, GATE_COUNT * variant.input_terms, "W_ih x")
-    yield Planes("product", "fp32", slots, GATE_COUNT * loop.product_terms, "W_hh h", right=True)
+    yield Planes("product", "fp32", loop.product_slots, GATE_COUNT * loop.product_terms, "W_hh h", right=True)
     if variant.config.bias:
         rows = variant.biases * GATE_COUNT
         yield Planes("bias", "fp32", GATE_COUNT + reset_after, 1, "repeated for each row", right=True)

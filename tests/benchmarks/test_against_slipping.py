@@ -16,6 +16,7 @@ SLACK = 0.02
 STEPS_US = {
     Point(16, 1): 0.2672,
     Point(64, 16): 0.4933,
+    Point(64, 96): 0.7778,
     Point(16, 1, layers=4): 0.3702,
     Point(256, 1): 1.285,
     Point(256, 6): 1.614,
@@ -28,9 +29,9 @@ STEPS_US = {
 MOST_STEPS = 32
 CALLS_US = {
     "case 3": 70.94,
-    "case 9": 29.17,
+    "case 9": 28.92,
     "Streaming chunk": 40.78,
-    "MAPPO": 6.248,
+    "MAPPO": 6.319,
     "DIEN": 22.71,
     "GRU4Rec": 160.1,
     "WaveRNN": 103,

@@ -54,7 +54,8 @@ def test_the_cases_cover_bundles_that_lap_their_ring():
 
 
 def test_the_cases_cover_the_ways_of_the_matmuls():
-    paired, split = (next(cases(schedule, "bf16")) for schedule in ("paired", "split"))
+    vector, paired, split = (next(cases(schedule, "bf16")) for schedule in ("vector", "paired", "split"))
+    assert make_plan(vector.variant, vector.batch).has.first_product
     assert make_plan(paired.variant, paired.batch).cube.product.band
     streamed = make_plan(split.variant, split.batch).cube
     assert streamed.pipelined

@@ -36,6 +36,8 @@ FAMILIES = {
         (variant(schedule="vector", hidden=20, layers=3, cores=1, rows=1, chunk_rows=16), [(600, 2), (3, 3)]),
         (variant(schedule="vector", wavefront=True, hidden=20, layers=3, cores=3, rows=1, chunk_rows=16), [(19, 3)]),
         (variant(schedule="vector", hidden=20, layers=3, direction="bi", cores=3, rows=1), [(30, 7)]),
+        # So large a batch that the cube core computes the first product.
+        (variant(schedule="vector", hidden=60, layers=2, cores=1, rows=2, wavefront=False), [(2, 130)]),
     ],
     "paired": [
         (variant(schedule="paired", hidden=20, layers=3, cores=2, rows=1, halves=1, **EXTRAS), [(40, 5), (9, 3)]),

@@ -30,5 +30,7 @@ class Schedule:
     """A config that asks for its wavefront gets a backward kernel whose layers run in turn."""
     groups: Sequence[int] = (1,)
     operand_copies: Callable[[Team, RowSplit], int] = lambda _team, _split: 1
+    first_product: Callable[[Team, int], bool] = lambda _team, _batch: False
+    """Whether the cube core takes that one over from the vector cores, in a plan for this batch."""
     constants: Callable[[Team], Mapping[str, int]] = lambda _team: {}
     """Numbers for its own templates."""

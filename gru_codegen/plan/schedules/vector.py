@@ -8,14 +8,17 @@ from ...recurrence.work import work_of
 from ...spec.gates import GATE_COUNT
 from ...spec.variant import Variant
 from .. import cost
-from ..copy_cost import COST, Copy, cycle_ns
-from ..layout import GRANULE_FLOATS, LANES, Buffer, CubeTiling, divide_up
+from ..copy_cost import COST, Copy, cycle_ns, remembered
+from ..layout import GRANULE_FLOATS, LANES, Area, Buffer, CubeTiling, divide_up
+from ..matmul_cost import weights_ns
 from ..team import Needs, RowSplit, Team
-from ..vector_buffers import planes, scaled_weights
+from ..vector_buffers import planes, scaled_weights, vector_buffers
 from .schedule import Schedule
 
 # Writes from here on never meet reads of h, which comes first in UB.
 _SECOND_SET_OF_BANKS = 64 * KIB
+# Batch rows times units squared. Up to here, most of a short call's first products hide behind the first projection.
+_MOST_HIDDEN_WORK = 48 * 64**2
 
 
 def _units(variant: Variant, _cores: int) -> list[int]:
@@ -51,9 +54,11 @@ def _buffers(team: Team) -> Iterator[Buffer]:
         yield Buffer("matrix", "UB", "fp32", 1, rows * 2 * LANES, purpose, least_offset=_SECOND_SET_OF_BANKS)
         return
     sums, matrix = divide_up(layout["bands"], 2) * layout["band_pitch"], rows * layout["row_granules"] + 1
-    yield Buffer("sums", "UB", "fp32", 1, sums, "of pairs of bands", comes_first=True)
-    yield Buffer("matrix", "UB", "fp32", 1, matrix * GRANULE_FLOATS, "W_hh", comes_first=True)
-    yield scaled_weights(max(layout["bands"] * layout["band_pitch"], rows * team.units * variant.element_bytes // 4))
+    scaled = max(layout["bands"] * layout["band_pitch"], rows * team.units * variant.element_bytes // 4)
+    padded = variant.config.hidden < team.units
+    yield Buffer("sums", "UB", "fp32", 1, sums, "of pairs of bands", comes_first=True, cleared=False)
+    yield Buffer("matrix", "UB", "fp32", 1, matrix * GRANULE_FLOATS, "W_hh", comes_first=True, cleared=padded)
+    yield scaled_weights(scaled)._replace(cleared=False)
 
 
 def _product_cycles(team: Team, rows: int, gates: int) -> float:
@@ -69,6 +74,29 @@ def _product_cycles(team: Team, rows: int, gates: int) -> float:
     return max(working, issuing) + COST["block_reduce_fixed_cycles"]
 
 
+def _first_product(team: Team, batch: int) -> bool:
+    """The cube adds in another order, so this is only for kernels in which that can never show.
+
+    An fp32 state must give the same bits however time is cut into calls. Where rows differ in length, the teams of a
+    call decide which step is a job's first. And only a one-way GRU with one phase is called step by step and gains.
+    """
+    variant, features = team.variant, team.variant.features
+    if variant.state_dtype == "fp32" or features.backward or features.packed or features.lengths:
+        return False
+    gains = variant.config.direction == "forward" and len(team.arithmetic.phases) == 1
+    return gains and batch * team.units**2 > _MOST_HIDDEN_WORK
+
+
+def _areas(team: Team, _cube: CubeTiling) -> Iterator[Area]:
+    if team.first_product:
+        yield Area("FirstProducts", "block", "fp32", 2, team.job_rows * team.gate_columns, "W_hh h0, for jobs in turn")
+
+
+@remembered
+def _cleared_bytes(team: Team) -> int:
+    return sum(buffer.size for buffer in (*vector_buffers(team), *_buffers(team)) if buffer.cleared)
+
+
 def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     gates = sum(cost.work_ns(team, work, split.rows) for work in work_of(team.variant))
     variant, phases = team.variant, team.arithmetic.phases
@@ -76,7 +104,11 @@ def _pace(team: Team, _cube: CubeTiling, split: RowSplit) -> cost.Pace:
     row_bytes, readers = variant.config.hidden * variant.element_bytes, 2 * split.teams / variant.config.directions
     # The cores start at different gates, which shortens the queue of the slowest.
     weights = Copy("gm_to_ub", GATE_COUNT * variant.config.hidden, row_bytes, row_bytes, 0.75 * readers, GATE_COUNT)
-    return cost.Pace(sum(products) + gates, cost.vector_start_ns(team, weights), head=products[0])
+    start, head = cost.vector_start_ns(team, weights, _cleared_bytes(team)), products[0]
+    if team.first_product:  # the first step has no product, and the first chunk queues behind W_hh
+        hidden = variant.config.hidden
+        start, head = start - head, head - weights_ns(team, split, GATE_COUNT * hidden, hidden, hidden)
+    return cost.Pace(sum(products) + gates, start, head=head)
 
 
 SCHEDULE = Schedule(
@@ -87,7 +119,8 @@ SCHEDULE = Schedule(
     has_wavefront=True,
     forward_wavefront_only=True,
     buffers=_buffers,
-    areas=lambda _team, _cube: (),
+    areas=_areas,
     pace=_pace,
+    first_product=_first_product,
     constants=_layout,
 )
