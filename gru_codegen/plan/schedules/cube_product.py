@@ -5,11 +5,11 @@ from functools import reduce
 
 from ...chip.arch import ARCH
 from ...recurrence.work import Work, work_of
-from ...spec.gates import TAPE_PLANES
+from ...spec.gates import GATE_OUTPUTS, TAPE_PLANES
 from .. import cost
 from ..copy_cost import COST, Copy, busy_cores, remembered
 from ..cube import matmuls_of
-from ..layout import FRACTAL, Area, Buffer, CubeTiling, Tile, divide_up
+from ..layout import Area, Buffer, CubeTiling, Tile, divide_up
 from ..matmul import follows_each_half, product_of
 from ..matmul_cost import Effort, band_rows, copying_ns, effort_of, has_two_sums, staggered_ns, weights_ns
 from ..step_cost import Chain, step_ns
@@ -40,7 +40,7 @@ def areas(team: Team, cube: CubeTiling) -> Iterator[Area]:
 
 def operand_copies(team: Team, split: RowSplit) -> int:
     """More copies cost the vector cores stores, and save the cube cores from taking turns at one address."""
-    return min(range(1, team.slices + 1), key=lambda copies: sum(_operand_ns(team, split, copies)))
+    return min(range(1, team.slices + 1), key=lambda copies: _operand_ns(team, split, copies))
 
 
 def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
@@ -90,27 +90,40 @@ def _vector_ns(team: Team, split: RowSplit, copies: int) -> tuple[float, float, 
     plane = Copy("gm_to_ub", split.rows, 4 * team.units, 4 * team.units)
     planes = len(TAPE_PLANES) + 1 if variant.features.backward else count * variant.input_terms
     receive, inputs = (plane._replace(rows=each * split.rows).ns(team) for each in (count * variant.terms, planes))
-    row_bytes = team.units * variant.element_bytes
-    output = Copy("ub_to_gm", split.rows, row_bytes, variant.output_width * variant.element_bytes)
-    sent = operands * copies * team.sent_parts * variant.terms * split.rows * row_bytes
-    moved = ARCH.gm_line * ((count * variant.terms + planes) * sum(plane.lines) + sum(output.lines)) + 2 * sent
-    traffic = moved * ARCH.vector_cores * busy_cores(team, split) / COST["l2_vector_bytes_per_ns"]
-    send = operands * _operand_ns(team, split, copies)[0] / team.groups
-    turn = max(gates + others + receive / 2, receive + inputs, 2 * send, traffic)
+    store, stored_lines, hbm = _outputs_ns(team, split)
+    pieces = _operand_pieces(team, split)
+    lines = (count * variant.terms + planes) * sum(plane.lines) + stored_lines + operands * copies * sum(pieces.lines)
+    traffic = ARCH.gm_line * lines * ARCH.vector_cores * busy_cores(team, split) / COST["l2_vector_bytes_per_ns"]
+    send = operands * copies * pieces.ns(team)
+    turn = max(gates + others + receive / 2, receive + inputs, send + max(send, store), traffic, hbm)
     first = receive + gates + send + phases * (COST["gm_to_ub_latency_ns"] + COST["ub_to_gm_latency_ns"])
     return turn, first + (team.groups - 1) * turn, traffic
 
 
-@remembered
-def _operand_ns(team: Team, split: RowSplit, copies: int) -> tuple[float, float]:
-    """A vector core's stores of its part of a half's operand, and a cube core's load of all of it."""
+def _outputs_ns(team: Team, split: RowSplit) -> tuple[float, float, float]:
+    """How long a turn's stores hold their pipe, their lines, and how long those of all cores hold HBM."""
+    variant, features = team.variant, team.variant.features
+    planes = 1 + len(TAPE_PLANES) * features.tape + len(GATE_OUTPUTS) * features.gates
+    row_bytes, pitch = (width * variant.element_bytes for width in (team.units, variant.output_width))
+    copy = Copy("ub_to_gm", planes * split.rows, row_bytes, pitch, calls=planes)
+    lines = sum(copy.lines)
+    missed = lines * ARCH.gm_line if pitch % ARCH.granule else copy.rows * row_bytes  # ragged rows fetch whole lines
+    return copy.ns(team), lines, missed * ARCH.vector_cores * busy_cores(team, split) / COST["hbm_vector_bytes_per_ns"]
+
+
+def _operand_pieces(team: Team, split: RowSplit) -> Copy:
+    """A turn's store to one copy of the operand."""
     variant, parts = team.variant, team.sent_parts
     column_bytes = split.rows * variant.terms * ARCH.granule
-    half_bytes = column_bytes * team.shares // team.halves
-    columns = variant.element_bytes * FRACTAL // ARCH.granule
-    pieces = Copy("ub_to_gm", parts * team.units // FRACTAL * columns, column_bytes, half_bytes, calls=parts)
-    load = _operand_copy(team, split, copies, team.product.k)
-    return team.groups * copies * pieces.ns(team), staggered_ns(team, load, 2, busy_cores(team, split))
+    columns = parts * team.units * variant.element_bytes // ARCH.granule
+    return Copy("ub_to_gm", columns, column_bytes, column_bytes * team.shares // team.halves, calls=parts)
+
+
+@remembered
+def _operand_ns(team: Team, split: RowSplit, copies: int) -> float:
+    """A vector core's stores of its part of a half's operand, and a cube core's load of all of it."""
+    load = staggered_ns(team, _operand_copy(team, split, copies, team.product.k), 2, busy_cores(team, split))
+    return team.groups * copies * _operand_pieces(team, split).ns(team) + load
 
 
 def _operand_copy(team: Team, split: RowSplit, copies: int, depth: int) -> Copy:
