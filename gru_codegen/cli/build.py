@@ -7,7 +7,7 @@ import typer
 
 from ..emit.render import render
 from ..errors import ConfigError
-from ..plan import batch_classes, make_plan
+from ..runtime.planning import PLANNER, plan_ahead
 from ..spec.variant import Variant
 from .flags import Batch, SourcesDir, Target, VariantFlags, refuse_flags, usual_batch, with_variant_flags
 from .progress import progress
@@ -35,9 +35,9 @@ def build(
         switches = {"all_batches": all_batches or None, "training": training or None}
         refuse_flags("--sources is one kernel, already planned", batch=batch, **switches)
     rendered = (
-        render(make_plan(each, planned))
+        render(plan_ahead(each, planned))
         for each in (_for_training(variant) if training else [variant])
-        for planned in (batch_classes(each) if all_batches else [batch or usual_batch(each)])
+        for planned in (PLANNER.batch_classes(each) if all_batches else [batch or usual_batch(each)])
     )
     for kernel in [edited] if edited else rendered:
         manifest = kernel.manifest

@@ -10,7 +10,7 @@ import typer
 from ..emit.render import render
 from ..errors import ConfigError
 from ..files.writing import replace_file
-from ..plan import make_plan
+from ..runtime.planning import PLANNER
 from .flags import Batch, Seq, SourcesDir, VariantFlags, usual_batch, with_variant_flags
 from .progress import progress
 from .timing import check_folder_of, check_run_size, npu_present
@@ -40,7 +40,9 @@ def profile(
     if trace:
         _check_trace_path(trace)
     with progress(f"Modelling {variant.name}"):
-        result = profiling.profile(edited or render(make_plan(variant, batch)), seq, batch, trace=trace is not None)
+        result = profiling.profile(
+            edited or render(PLANNER.make_plan(variant, batch)), seq, batch, trace=trace is not None
+        )
     measured: dict[str, Any] = {}
     if npu_present():
         from ..device.measure import measure

@@ -10,7 +10,7 @@ import typer
 
 from ..config import variant_of
 from ..errors import ConfigError, SimulatorFault
-from ..plan import make_plan
+from ..runtime.planning import PLANNER
 from ..spec.variant import Sizes, Variant
 from ..verify import cann_bench
 from ..verify.own_step import load_step
@@ -59,7 +59,7 @@ def verify(
         _check_size(variant, Sizes(steps, rows, steps * rows))
         planned = [] if edited else [(variant, rows)]
     for each in planned:
-        make_plan(*each)  # a tiling that does not fit is refused before torch is imported
+        PLANNER.make_plan(*each)  # a tiling that does not fit is refused before torch is imported
     own_step = None if reference is None else load_step(reference, variant)
 
     from ..device import npu

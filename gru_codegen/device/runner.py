@@ -11,8 +11,8 @@ from torch import Tensor
 from ..chip.socs import Soc
 from ..emit.manifest import Sources, arguments_of
 from ..jit import Target
-from ..plan import batch_range
 from ..runtime.kernel import Kernel, Launch, load_kernel
+from ..runtime.planning import PLANNER
 from ..runtime.simulation import Span, simulate
 from ..simulator import Options, Report
 from ..spec.variant import Argument, Sizes, Variant
@@ -109,7 +109,7 @@ class Runner:
                 variant = variant_for_chip(variant, *npu.chip(device))
         launch = self._launch(variant, "npu" if device.type == "npu" else "sim")
         kernel, cores = launch.kernel, launch.problem.cores
-        least, most = (1, None) if self.sources else batch_range(variant, self.sizes.batch)
+        least, most = (1, None) if self.sources else PLANNER.batch_range(variant, self.sizes.batch)
         simulated = partial(simulate_call, kernel, cores)
         return EntryPoints(kernel.manifest.name, *kernel.entry_points, cores, least, most or sys.maxsize, simulated)
 

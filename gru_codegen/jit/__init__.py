@@ -2,7 +2,9 @@
 
 from .builder import build, is_cached
 from .cache import CacheEntry, cache_dir, clear, list_entries
+from .key import code_key
 from .loader import load
+from .notes import noted
 from .request import BuildRequest, Dependencies, Platform, Target
 from .toolchain import Toolchain, find_toolchain
 
@@ -16,8 +18,10 @@ __all__ = [
     "build",
     "cache_dir",
     "clear",
+    "code_key",
     "find_toolchain",
     "is_cached",
     "list_entries",
     "load",
+    "noted",
 ]

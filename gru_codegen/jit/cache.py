@@ -18,9 +18,10 @@ from .toolchain import Toolchain
 
 LIBRARY = "library.so"
 _RECORD = "entry.json"
+_KEY = f"[0-9a-f]{{{DIGITS}}}"
 # The user may point the cache at a folder that holds other things, so only these names are ours.
 _OUR_NAME = re.compile(
-    rf"\w+\.(sim|npu|host)\.[0-9a-f]{{{DIGITS}}}\.[0-9a-f]{{{DIGITS}}}(\.lock|\.private-[0-9a-f]{{32}})?",
+    rf"\w+\.((sim|npu|host)\.{_KEY}\.{_KEY}|note\.{_KEY})(\.lock|\.private-[0-9a-f]{{32}})?",
     re.ASCII,
 )
 
@@ -44,7 +45,7 @@ class CacheEntry:
 
 
 def cache_dir() -> Path:
-    """The cache's folder. Only a build creates it."""
+    """The cache's folder. Only a build or a note creates it."""
     named = os.environ.get("GRU_CODEGEN_CACHE_DIR")
     return Path(named).expanduser().absolute() if named else default_cache_dir()
 
@@ -55,14 +56,14 @@ def list_entries() -> list[CacheEntry]:
 
 
 def clear() -> int:
-    """Remove our entries, locks and the folders of failed or killed builds. Returns the number of entries."""
+    """Remove our entries, notes, locks, and what failed or killed builds left. Returns the number of entries."""
     entries = 0
     for path in _our_paths(""):
         try:
             if path.is_dir():
                 shutil.rmtree(path)
                 entries += not _is_scratch(path)
-            elif path.suffix == ".lock":
+            elif path.suffix == ".lock" or ".note." in path.name:
                 path.unlink()
         except FileNotFoundError:
             continue  # another process got there first
@@ -73,8 +74,11 @@ def clear() -> int:
 
 def entry_prefix(request: BuildRequest, target: Platform, source_key: str) -> str:
     """An entry's folder name, up to the toolchain's half of the key."""
-    label = re.sub(r"\W", "_", request.name, flags=re.ASCII)[:100]
-    return f"{label}.{target}.{source_key}."
+    return f"{_label(request.name)}.{target}.{source_key}."
+
+
+def note_path(name: str, key: str) -> Path:
+    return cache_dir() / f"{_label(name)}.note.{key}"
 
 
 def entries_starting(prefix: str) -> list[CacheEntry]:
@@ -135,6 +139,10 @@ def publish(private: Path, entry: Path) -> Path:
             return private
         shutil.rmtree(private, ignore_errors=True)
     return entry
+
+
+def _label(name: str) -> str:
+    return re.sub(r"\W", "_", name, flags=re.ASCII)[:100]
 
 
 def _checksum(folder: Path) -> str:

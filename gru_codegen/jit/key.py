@@ -19,25 +19,31 @@ def source_key(request: BuildRequest, target: Platform) -> str:
     headers = [_contents(folder) for folder in request.include_dirs]
     sources = sorted(request.files.items()), request.units, headers
     needed = request.dependencies and (request.dependencies.versions, request.dependencies.libraries)
-    return _digest(target, *sources, needed, flags, request.soc, _host_cpu(flags))
+    return digest(target, *sources, needed, flags, request.soc, _host_cpu(flags))
 
 
 def toolchain_key(toolchain: Toolchain) -> str:
-    return _digest(toolchain.version, toolchain.arguments, toolchain.cann and toolchain.cann.version)
+    return digest(toolchain.version, toolchain.arguments, toolchain.cann and toolchain.cann.version)
 
 
-def _digest(*parts: object) -> str:
+def code_key(folder: Path) -> str:
+    """Covers the Python modules under a folder."""
+    modules = (file for file in sorted(folder.rglob("*.py*")) if file.is_file() and file.parent.name != "__pycache__")
+    return digest([_fingerprint(file, folder) for file in modules])
+
+
+def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:DIGITS]
 
 
 def _contents(folder: Path) -> list[tuple[str, str]]:
     if not folder.is_dir():
         raise BuildError(f"the include folder {folder} does not exist")
-    return [
-        (str(file.relative_to(folder)), hashlib.sha256(file.read_bytes()).hexdigest())
-        for file in sorted(folder.rglob("*"))
-        if file.is_file()
-    ]
+    return [_fingerprint(file, folder) for file in sorted(folder.rglob("*")) if file.is_file()]
+
+
+def _fingerprint(file: Path, folder: Path) -> tuple[str, str]:
+    return str(file.relative_to(folder)), hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def _host_cpu(flags: tuple[str, ...]) -> list[str]:

@@ -16,8 +16,8 @@ from ..device.runner import Runner, variant_for_chip
 from ..emit.render import render
 from ..jit import Target
 from ..jit.request import check_target
-from ..plan import batch_classes, make_plan
 from ..runtime import kernel
+from ..runtime.planning import PLANNER, plan_ahead
 from ..spec.variant import Variant
 from .launch import passes
 from .launch.call import Names
@@ -53,7 +53,8 @@ def precompile(
     names = []
     for (variant, _), sources in kernels.items():
         names.append(sources.manifest.name if sources else variant.name)
-        for each in [sources] if sources else (render(make_plan(variant, batch)) for batch in batch_classes(variant)):
+        plans = () if sources else (plan_ahead(variant, batch) for batch in PLANNER.batch_classes(variant))
+        for each in [sources] if sources else map(render, plans):
             kernel.precompile(each, target)
     if names:
         native.precompile()

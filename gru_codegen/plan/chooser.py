@@ -12,6 +12,7 @@ from ..spec.variant import Variant
 from .bundles import bundles_of
 from .cube import cube_buffers
 from .layer_ring import ring_areas
+from .layout import CubeTiling
 from .memory import place
 from .plan import Plan
 from .schedules import SCHEDULES
@@ -58,12 +59,16 @@ def _best_plan(variant: Variant, batch: int) -> Plan:
         ranked = _ranked_for_large_batches(variant, ranked)
     else:
         ranked[0] = _with_room(ranked[0], variant.tiling.batch or batch)
-    team, cube = ranked[0].team, ranked[0].cube
+    return complete_plan(ranked[0].team, ranked[0].cube, batch, _reason(variant, batch, ranked))
+
+
+def complete_plan(team: Team, cube: CubeTiling, batch: int, reason: str) -> Plan:
+    """Adds what follows from a tiling, with no search."""
+    variant = team.variant
     of_bundles = [bundles_of(team, cube).sum_buffer(is_alone=not cube.tiles)] if variant.features.backward else []
     buffers = place([*cube_buffers(team, cube), *of_bundles, *with_longest_strips(in_ub(team))])
     schedule = SCHEDULES[team.schedule]
     workspace = workspace_of(team, cube, [*schedule.areas(team, cube), *ring_areas(team, cube, batch)])
-    reason = _reason(variant, batch, ranked)
     return Plan(team, cube, buffers, workspace, schedule.summary, schedule.constants(team), batch, reason)
 
 

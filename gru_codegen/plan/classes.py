@@ -1,16 +1,14 @@
 """A variant's few plans: the batch sizes that they are made for, and the range that each serves."""
 
-from bisect import bisect_left
 from functools import lru_cache
 from itertools import accumulate, combinations, pairwise, takewhile
 from math import inf, log
 
-from ..errors import ConfigError, TilingError
+from ..errors import TilingError
 from ..spec.variant import Variant
 from .chooser import LARGE_CLASS, LAST_CLASS, TUNED_CLASSES, plan_for_class, tuned_class
 from .cost import TYPICAL_STEPS
 from .layout import FRACTAL
-from .plan import Plan
 from .schedules import SCHEDULES
 from .search import rough_candidates
 from .team import Team
@@ -22,30 +20,6 @@ _FREE_SIZES, _FREE_CLASSES = (2, 4, 8, 16, 32, 64, 128), 3
 _LOSS_PER_DOUBLING = 0.04
 # How many batch sizes between two classes are tried as their boundary.
 _TRIED_SIZES = 32
-
-
-def make_plan(variant: Variant, batch: int) -> Plan:
-    """The plan with the lowest estimate among those that obey the config's tiling."""
-    return plan_for_class(variant, batch_class(variant, batch))
-
-
-def batch_class(variant: Variant, batch: int) -> int:
-    """The size that the plan for this batch is made for: the next of `batch_classes` below it, or above it."""
-    if batch < 1:
-        raise ConfigError(f"batch must be at least 1, got {batch}")
-    if batch in (1, LARGE_CLASS) or batch >= LAST_CLASS:
-        return min(batch, LAST_CLASS)
-    classes = (LARGE_CLASS, LAST_CLASS) if batch > LARGE_CLASS else batch_classes(variant)
-    index = bisect_left(classes, batch)
-    below, above = classes[index - 1], classes[index]
-    return below if batch < above and batch <= _boundary(variant, below, above) else above
-
-
-def batch_range(variant: Variant, batch: int) -> tuple[int, int | None]:
-    """The least and the largest batch that share this one's plan. The last class has no largest."""
-    planned, pairs = batch_class(variant, batch), list(pairwise(batch_classes(variant)))
-    least = next((_boundary(variant, *pair) + 1 for pair in pairs if pair[1] == planned), 1)
-    return least, next((_boundary(variant, *pair) for pair in pairs if pair[0] == planned), None)
 
 
 @lru_cache(maxsize=256)
@@ -87,7 +61,7 @@ def _shape(team: Team) -> tuple[object, ...]:
 
 
 @lru_cache(maxsize=256)
-def _boundary(variant: Variant, below: int, above: int) -> int:
+def boundary(variant: Variant, below: int, above: int) -> int:
     """The largest batch of the lower class. Its plan serves on for as long as it beats the next one."""
     if variant.tiling.batch and _is_tuned(variant) and tuned_class(variant.tiling.batch) in (below, above):
         return below

@@ -7,8 +7,8 @@ from typing import Any
 from ..errors import ConfigError
 from ..spec.config import PlainTiling
 from ..spec.variant import Variant
-from .classes import make_plan
 from .layout import FRACTAL, round_up
+from .planner import make_plan
 from .search import rank_candidates
 from .team import tiling_of
 

@@ -4,7 +4,7 @@ import ctypes
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from .. import jit, simulator
@@ -13,9 +13,9 @@ from ..emit.manifest import Sources
 from ..emit.render import render
 from ..errors import BuildError, LaunchError
 from ..jit.cann import find_cann
-from ..plan import batch_class, make_plan
 from ..spec.flags import flags_of
 from ..spec.variant import Sizes, Variant
+from .planning import PLANNER
 
 
 class Problem(ctypes.Structure):
@@ -120,11 +120,14 @@ class Launch:
         self.workspace_size = kernel.workspace_size(self.problem)
 
 
+_batch_class = lru_cache(maxsize=1024)(PLANNER.batch_class)
+
+
 def load_kernel(variant: Variant, batch: int, target: jit.Target) -> Kernel:
     """Plan, render, build and load, each only if this process has not done so before."""
-    return load_class(variant, batch_class(variant, batch), target)
+    return load_class(variant, _batch_class(variant, batch), target)
 
 
 @cache
 def load_class(variant: Variant, planned: int, target: jit.Target) -> Kernel:
-    return Kernel(render(make_plan(variant, planned)), target)
+    return Kernel(render(PLANNER.plan_for_class(variant, planned)), target)

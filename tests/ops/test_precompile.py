@@ -21,7 +21,7 @@ from tests.ops.models import DEEP, INPUT, Net, assert_identical, deep, plain
 def built(monkeypatch):
     """Each (variant, batch class, target) that would be compiled."""
     found = []
-    monkeypatch.setattr(precompilation, "make_plan", lambda variant, batch: (variant, batch))
+    monkeypatch.setattr(precompilation, "plan_ahead", lambda variant, batch: (variant, batch))
     monkeypatch.setattr(precompilation, "render", lambda plan: plan)
     monkeypatch.setattr(precompilation.kernel, "precompile", lambda plan, target: found.append((*plan, target)))
     return found
