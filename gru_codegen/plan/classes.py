@@ -18,7 +18,7 @@ _FREE_SIZES, _FREE_CLASSES = (2, 4, 8, 16, 32, 64, 128), 3
 # What a plan loses for each doubling between its own size and the one that it serves, since its tiles suit the former.
 # Batches well below a fractal's rows all have the same tiles.
 _LOSS_PER_DOUBLING = 0.04
-# How many batch sizes between two classes are tried as their boundary.
+# At least so many batch sizes between two classes are tried as their boundary.
 _TRIED_SIZES = 32
 
 
@@ -79,6 +79,7 @@ def boundary(variant: Variant, below: int, above: int) -> int:
         return not (only_above and SCHEDULES[lower.team.schedule].first_product(lower.team, batch))
 
     stride = max(min((above - below) // _TRIED_SIZES, below // 4), 1)
+    stride = 1 << stride.bit_length() - 1  # so that the round sizes that people pick are among them
     sizes = [below, *takewhile(may_serve, range(below + stride, above, stride))]
     leads = list(accumulate((lead(batch) / batch for batch in sizes[1:]), initial=0.0))
     return sizes[leads.index(max(leads))]
