@@ -67,10 +67,12 @@ def _product_cycles(team: Team, rows: int, gates: int) -> float:
         latencies = (matrix_rows.bit_length() + 2) * COST["add_fixed_cycles"]
         return passes * (latencies + 2 * matrix_rows) + rows * 1.7 * matrix_rows
     bands = _layout(team)["bands"]
-    latencies = ((bands - 1).bit_length() + 1) * (COST["add_fixed_cycles"] + 2)
-    working = passes * latencies + rows * 2 * bands * matrix_rows / GRANULE_FLOATS
+    levels = (bands - 1).bit_length()
+    latencies = (levels + 1) * (COST["add_fixed_cycles"] + 2)
+    written = sum(divide_up(bands, 2**level) for level in range(levels + 1))  # an odd band is copied on
+    working = passes * latencies + rows * (written + 1) * matrix_rows / GRANULE_FLOATS
     issuing = (rows * (bands + gates) + passes * bands) * (COST["issue_cycles"] + 3 * COST["operand_cycles"])
-    working += (passes - 1) * COST["block_reduce_fixed_cycles"] * ((bands - 1).bit_length() % 2 == 0)
+    working += (passes - 1) * COST["block_reduce_fixed_cycles"] * (levels % 2 == 0)
     return max(working, issuing) + COST["block_reduce_fixed_cycles"]
 
 
