@@ -77,10 +77,10 @@ def copying(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     yield cube
     config, element = team.variant.config, team.variant.element_bytes
     room, tiles = SOCS[config.soc].l2_mib * KIB**2 // _COPIES_IN_L2 // config.cores // element, []
-    for matmul in matmuls_of(team, cube):
+    product, projection = matmuls_of(team, cube)
+    for matmul, widths in (product, (config.hidden,)), (projection, projection.depths):
         size = matmul.columns * (matmul.depth - matmul.tile.kept)
-        widths = matmul.depths if tiles else (config.hidden,)
-        is_whole = bool(tiles) or len(team.arithmetic.phases) == 1
+        is_whole = matmul is projection or len(team.arithmetic.phases) == 1  # one pass has all of its slabs
         is_ragged = any(width * element % ARCH.gm_line for width in widths)
         suits_short_calls = matmul.slab_depth * element >= ARCH.gm_line  # they load from the weight itself
         copied = is_whole and is_ragged and suits_short_calls and 0 < size <= room

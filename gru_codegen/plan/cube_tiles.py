@@ -11,6 +11,7 @@ from ..errors import TilingError
 from .cube import copying, in_l1, keeping, with_heads
 from .layout import FRACTAL, L0_SLOT_BYTES, CubeTiling, Tile, divide_up, even_pieces, round_up
 from .matmul import product_of
+from .staging import may_stage
 from .team import Team
 
 Option = TypeVar("Option")
@@ -54,7 +55,7 @@ def cube_tilings(
     def best_of(tiles: CubeTiling) -> float:
         if not _fits_l0(team, tiles):
             return inf
-        ways = {each: estimate(each) for staged in in_l1(team, tiles) for each in _overlaps(team, staged)}
+        ways = {each: estimate(each) for filled in in_l1(team, tiles) for each in _ways(team, filled)}
         found.update(ways)
         return min(ways.values(), default=inf)
 
@@ -173,6 +174,13 @@ def _projection_tiles(team: Team, m: int, sum_bytes: int) -> list[list[Tile]]:
     shapes = [(n, band) for n, band in _shapes(team, m, columns, sum_bytes) if not band or m < 2 * team.job_rows]
     end = -1 if team.needs.cube_product or variant.tiling.chunk_rows else -2
     return [_deepened(m, n, band, depth, variant.element_bytes)[:end] for n, band in shapes]
+
+
+def _ways(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
+    for each in _overlaps(team, cube):
+        yield each
+        if each.product and each.projection and may_stage(team):
+            yield each._replace(projection=each.projection._replace(staged=True))
 
 
 def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:

@@ -51,6 +51,8 @@ class Tile(NamedTuple):
     """The rows that the two slots of L0C have no room for. They have a single slot of their own."""
     copied: bool = False
     """A long job loads the weights from a copy in L1's order, which its first pass over them makes."""
+    staged: bool = False
+    """The vector cores gather the rows of x beforehand, where that pays."""
 
     @property
     def rows(self) -> int:

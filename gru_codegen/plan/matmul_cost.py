@@ -6,13 +6,12 @@ from ..chip.arch import ARCH
 from .copy_cost import COST, Copy, busy_cores, cycle_ns, remembered
 from .layout import FRACTAL, L0_SLOTS, CubeTiling, Tile, divide_up, round_up
 from .matmul import Matmul, projection_of
+from .staging import has_far_rows
 from .team import RowSplit, Team
 
 # Fitted to modelled times. Cores start at different slabs, so a core finds all other readers ahead of it at a share of
 # its slabs, and a share of them at the others. Teams read their weights in one order, but drift apart.
 _CROWDED_SLABS, _USUAL_READERS, _WEIGHT_READERS = 0.4, 0.3, 0.7
-# From this width on, the rows of a long batch-first sequence are too far apart for one copy.
-_FAR_ROWS_WIDTH = 256
 # The calls, those with fields, and the operators that the templates spend on a slab, a leaf, a move, a copy and a head.
 _SCALAR_WORK = {"slab": (5, 1, 150), "leaf": (6, 2, 27), "move": (1, 1, 10), "copy": (1, 1, 8), "head": (1, 1, 22)}
 _SCALAR_CYCLES = {
@@ -164,7 +163,7 @@ def effort_of(
 def staggered_ns(team: Team, copy: Copy, slabs: int, cores: int) -> float:
     """The mean time of a load that all slices make, for a tile of so many slabs."""
     crowded = max(1 / slabs, _CROWDED_SLABS)
-    usual = copy._replace(readers=max(copy.readers * _USUAL_READERS, 1), calls=1)
+    usual = copy._replace(readers=max(copy.readers * _USUAL_READERS, 1))
     return crowded * copy.ns(team, cores) + (1 - crowded) * usual.ns(team, cores)
 
 
@@ -209,8 +208,9 @@ def projection_effort(
     width, m = matmul.depths[min(layer, len(matmul.depths) - 1)], steps * job_rows
     rows, depth = band_rows(chunk, m), min(chunk.depth, width)
     calls = min(steps, job_rows) if split.teams > 1 or variant.config.batch_first else 1
-    far = variant.config.batch_first and width >= _FAR_ROWS_WIDTH
-    inputs = Copy("nd2nz", rows, depth * element, width * element, team.slices, min(job_rows, rows) if far else calls)
+    calls = min(job_rows, rows) if has_far_rows(team, width) else calls
+    pitch, calls = (0, 1) if chunk.staged and layer == 0 else (width * element, calls)
+    inputs = Copy("nd2nz", rows, depth * element, pitch, team.slices, calls)
     one = effort_of(team, split, matmul, width, inputs, m, stages, two_sums=two_sums)
     terms = variant.terms if layer else 1
     return one._replace(tiles=terms * one.tiles, busy=terms * one.busy, traffic=terms * one.traffic)

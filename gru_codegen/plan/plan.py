@@ -11,6 +11,7 @@ from .flags import flags_of
 from .layout import Buffer, CubeTiling, Flag
 from .matmul import Matmul, product_of, projection_of
 from .sharing import Sharing
+from .staging import Staging, staging_of
 from .switches import Switches
 from .team import Team
 from .workspace import Workspace
@@ -49,6 +50,10 @@ class Plan:
     @property
     def bundles(self) -> Bundles:
         return bundles_of(self.team, self.cube)
+
+    @property
+    def staging(self) -> Staging:
+        return staging_of(self.team)
 
     @property
     def wavefront_chunk_steps(self) -> int:

@@ -84,6 +84,7 @@ class Switches(ArithmeticSwitches):
         self.tile_heads = any(tile.head for tile in cube.tiles)
         self.results_by_rows = self.bands or self.tile_heads
         self.copied_weights = any(tile.copied for tile in cube.tiles)
+        self.staged_inputs = any(tile.staged for tile in cube.tiles)
         self.uneven_jobs = cube.pipelined and not backward
         self.state_from_memory = needs.cube_product and not backward
         self.first_product = team.first_product

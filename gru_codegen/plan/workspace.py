@@ -8,6 +8,7 @@ from ..chip.arch import ARCH
 from .bundles import bundles_of
 from .cube import matmuls_of
 from .layout import Area, CubeTiling, Scope, round_up
+from .staging import staging_of
 from .team import Team
 
 
@@ -41,6 +42,10 @@ def _forward(team: Team, cube: CubeTiling) -> Iterator[Area]:
     for matmul in matmuls_of(team, cube) if any(tile.copied for tile in cube.tiles) else ():
         elements = matmul.columns * (matmul.depth - matmul.tile.kept) * matmul.tile.copied
         yield Area(matmul.copy_area, "block", variant.config.dtype, 1, elements, "the slabs that L1 does not keep")
+    if cube.projection.staged:
+        staging = staging_of(team)
+        elements = cube.projection.m * staging.pitch
+        yield Area("StagedInputs", "team", variant.config.dtype, staging.slots, elements, "a chunk of x")
     # With a tape, the high term of each layer's output is one of the kernel's outputs.
     slots = min(2, variant.config.layers - 1) * (variant.input_terms - variant.features.tape)
     if slots and not team.layer_ring:

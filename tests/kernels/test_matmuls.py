@@ -29,14 +29,14 @@ def test_rows_around_the_bands(keys):
         assert_right(kernel, 3, batch, seed=batch)
 
 
-@pytest.mark.parametrize("halves", [1, 2])
-def test_streamed_weights_with_reused_slabs_and_staggered_tiles(halves):
-    kernel = variant(**STREAMED, halves=halves)
+@pytest.mark.parametrize(("halves", "packed"), [(1, True), (2, False)])
+def test_streamed_weights_with_reused_slabs_and_staggered_tiles(halves, packed):
+    kernel = variant(**STREAMED, halves=halves, packed=packed)
     cube = make_plan(kernel, 256).cube
     assert cube.pipelined
     assert cube.product.reused
     assert cube.projection.staggered
-    assert cube.projection.stretch
+    assert cube.projection.stretch if packed else cube.projection.staged
     assert_right(kernel, steps=10, batch=40)
 
 

@@ -9,7 +9,7 @@ from gru_codegen.emit.render import render
 from gru_codegen.errors import SimulatorFault
 from gru_codegen.plan import make_plan
 from gru_codegen.verify.inputs import make_sample
-from tests.kernels.variants import BANDS, STREAMED, TALL, prepared, variant
+from tests.kernels.variants import BANDS, STAGED, STREAMED, TALL, THREE_SLICES, prepared, variant
 
 EXTRAS = {"packed": True, "gates": True, "tape": True, "dropout": True}
 BACKWARD = {"backward": True, "packed": True, "dropout": True}
@@ -53,6 +53,7 @@ FAMILIES = {
         (variant(schedule="split", hidden=20, layers=2, cores=2, units=16, rows=1, halves=1), [(150, 2), (1, 3)]),
         (variant(**STREAMED, halves=2), [(5, 70)]),
         (variant(**TALL), [(5, 170)]),
+        (variant(**STAGED, **THREE_SLICES), [(8, 64)]),
     ],
     "spread": [
         (

@@ -36,6 +36,9 @@ TALL = {
     "groups": 11,
     "rows": 4,
 }
+# The rows of x are far apart, and start anywhere in a line.
+STAGED = {"hidden": 48, "input": 1000, "batch_first": True, "halves": 2, "rows": 16, "chunk_rows": 64}
+THREE_SLICES = {"schedule": "split", "cores": 3, "units": 16}
 
 
 def variant(**keys):

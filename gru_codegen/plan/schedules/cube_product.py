@@ -12,6 +12,7 @@ from ..cube import matmuls_of
 from ..layout import Area, Buffer, CubeTiling, Tile, divide_up
 from ..matmul import follows_each_half, product_of
 from ..matmul_cost import Effort, band_rows, copying_ns, effort_of, has_two_sums, staggered_ns, weights_ns
+from ..staging import staging_ns
 from ..step_cost import Chain, step_ns
 from ..team import RowSplit, Team
 from ..vector_buffers import planes
@@ -51,13 +52,14 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
         for phase in team.arithmetic.phases
     )
     turn, vector_turns, traffic = _vector_ns(team, split, cube.operand_copies)
+    staging = staging_ns(team, split) if cube.projection and cube.projection.staged else 0
     barrier = COST["barrier_ns"] if team.step_barrier else 0
     chain = Chain(
         products=products,
         halves=team.halves,
         barrier=barrier,
         gates=vector_turns / len(products),
-        vector_busy=team.groups * turn / len(products),
+        vector_busy=(team.groups * turn + staging / team.halves) / len(products),
         traffic=team.turns * traffic + team.halves * sum(each.traffic for each in products),
         stages=cube.stages,
         deferred=cube.deferred,
