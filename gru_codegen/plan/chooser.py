@@ -27,8 +27,9 @@ LAST_CLASS = 1024
 LARGE_CLASS = 256
 # A tuned tiling serves the batches up to the first of these sizes that holds its own, from the one before.
 TUNED_CLASSES = (1, 4, 16, 64, LARGE_CLASS, LAST_CLASS)
-# What the last class is judged on: the round sizes that people pick.
-_LARGE_BATCHES = (384, 512, 768, 1024, 1536, 2048, 4096)
+# What the last class is judged on: the round sizes that people pick. Its own counts twice, since the class before
+# cannot serve it even where that would be faster.
+_LARGE_BATCHES = (384, 512, 768, 1024, 1024, 1536, 2048, 4096)
 # Candidates within this factor of the best get a second look with more rows, and so many of those a full search.
 _CLOSE, _MOST_ROOMY = 1.2, 4
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
