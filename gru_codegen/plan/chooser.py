@@ -33,7 +33,9 @@ _LARGE_BATCHES = (384, 512, 768, 1024, 1024, 1536, 2048, 4096)
 # Candidates within this factor of the best get a second look with more rows, and so many of those a full search.
 _CLOSE, _MOST_ROOMY = 1.2, 4
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
-_ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5), 1.005
+_ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5, 1.25, 1.1), 1.005
+# The class after LARGE_CLASS is far away, so room is worth more there.
+_PRICE_OF_LARGE_ROOM = 1.02
 
 
 def tuned_class(batch: int) -> int:
@@ -80,11 +82,12 @@ def _is_wide(variant: Variant, batch: int) -> bool:
 def _with_room(best: Candidate, batch: int) -> Candidate:
     """Rows to spare let the plan serve a larger batch in one round, and a short sequence with fewer teams."""
     held = best.team.groups * best.team.rows
+    price = _PRICE_OF_LARGE_ROOM if batch == LARGE_CLASS else _PRICE_OF_ROOM
     for team in dict.fromkeys(_holding(best.team, round(factor * held)) for factor in _ROOM):
         if team.groups * team.rows > held:
             with suppress(TilingError):
                 roomy = best_tiling(team, batch)
-                if roomy.step_ns <= _PRICE_OF_ROOM * best.step_ns:
+                if roomy.step_ns <= price * best.step_ns:
                     return roomy
     return best
 

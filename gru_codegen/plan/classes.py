@@ -80,6 +80,8 @@ def boundary(variant: Variant, below: int, above: int) -> int:
 
     stride = max(min((above - below) // _TRIED_SIZES, below // 4), 1)
     stride = 1 << stride.bit_length() - 1  # so that the round sizes that people pick are among them
-    sizes = [below, *takewhile(may_serve, range(below + stride, above, stride))]
-    leads = list(accumulate((lead(batch) / batch for batch in sizes[1:]), initial=0.0))
+    one_round = lower.team.most_teams * lower.team.job_rows // variant.config.directions
+    tried = sorted(batch for batch in {*range(below, above, stride), one_round} if below < batch < above)
+    sizes = [below, *takewhile(may_serve, tried)]
+    leads = list(accumulate((lead(batch) * log(batch / before) for before, batch in pairwise(sizes)), initial=0.0))
     return sizes[leads.index(max(leads))]

@@ -151,10 +151,12 @@ def _product_tiles(team: Team, sum_bytes: int) -> list[list[Tile]]:
     tiles = [_deepened(m, n, band, whole.k, element, tiling.tile_k) for n, band in shapes]
     if m > 2 * FRACTAL or team.variant.features.backward:
         return tiles
+
     # So few rows wait for the scalar unit, to which a shallow last slab is as much work as a deep one.
-    return [
-        [tile for tile in each if whole.k % tile.depth in (0, whole.k) or whole.k % each[0].depth] for each in tiles
-    ]
+    def ends_shallow(tile: Tile) -> bool:
+        return whole.k > tile.depth and -whole.k % tile.depth > tile.depth // 4
+
+    return [[tile for tile in each if not ends_shallow(tile) or whole.k % each[0].depth] for each in tiles]
 
 
 def _chunks(team: Team) -> list[int]:
