@@ -44,6 +44,12 @@ _MANY_BUNDLES: dict[str, tuple[dict[str, int], int, int]] = {
     "spread": ({"hidden": 64, "input": 24}, 90, 24),
     "split": ({"hidden": 192, "input": 600}, 34, 64),
 }
+# By schedule and dtype: backward kernels whose short call has a joint bundle. The cube cores round most of dW, whose
+# rows end inside a fractal. The second also copies W_hh.
+_JOINT_BUNDLES: dict[tuple[str, str], tuple[dict[str, int], dict[str, int], int, int]] = {
+    ("vector", "fp16"): ({"hidden": 40, "input": 1000}, {"cores": 6}, 5, 3),
+    ("split", "bf16"): ({"hidden": 500, "input": 1000}, {"cores": 4, "units": 256}, 5, 3),
+}
 # By schedule, in bf16: sizes, a tiling, T and B. The first has so many rows that its matmuls go in bands. The second
 # keeps neither weight in L1, so its slabs follow each other with no pause, and its two teams start at different tiles.
 # The third has so large a batch that the cube cores compute the first product.
@@ -101,6 +107,9 @@ def cases(schedule: str | None = None, dtype: str | None = None) -> Iterator[Cas
         if config.dtype == "bf16" and (bundled := _MANY_BUNDLES.get(str(config.tiling.schedule))):
             one_team = {"schedule": config.tiling.schedule, "units": bundled[0]["hidden"] // 2, "cores": 2}
             yield Case(asked.replace(**bundled[0], tiling=one_team), *bundled[1:], features=("backward",))
+        if joint := _JOINT_BUNDLES.get((str(config.tiling.schedule), config.dtype)):
+            tiling = {"schedule": config.tiling.schedule, **joint[1]}
+            yield Case(asked.replace(**joint[0], tiling=tiling), *joint[2:], features=("backward",))
         if (config.tiling.schedule, config.dtype) == ("spread", "fp16"):
             for features in (_PER_TOKEN, ("backward", *_PER_TOKEN)):
                 yield Case(config.replace(**_PER_TOKEN_SHAPE), features=features)

@@ -25,7 +25,7 @@ class Region:
 
 @dataclass(frozen=True)
 class WorkspaceSizes:
-    """Bytes of global memory that a launch needs, by what they grow with."""
+    """Bytes of global memory that a launch needs, by what they grow with. A short call may need less."""
 
     per_block: int
     per_team: int

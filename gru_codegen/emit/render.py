@@ -39,11 +39,12 @@ _C_TYPES = {
     "bool": "uint8_t",
 }
 _ONES = {"fp32": "0x3F800000", "fp16": "0x3C003C00", "bf16": "0x3F803F80"}
+_ROUNDING = {"fp16": "F322F16", "bf16": "F322BF16"}  # the modes of Fixpipe
 _LIST_WIDTH = 104
 
 
 def render(plan: Plan) -> Sources:
-    variant, context = plan.variant, template_context(plan)
+    variant, context, per = plan.variant, template_context(plan), plan.workspace.per
     files = {name: render_template(template, context) for name, template in _TEMPLATES.items()}
     manifest = Manifest(
         abi=ABI_VERSION,
@@ -54,7 +55,7 @@ def render(plan: Plan) -> Sources:
         tiling=tiling_of(plan.team, plan.cube),
         reason=plan.reason,
         least_cores=plan.team.least_cores,
-        workspace=WorkspaceSizes(plan.workspace.per("block"), plan.workspace.per("team"), plan.workspace.per("token")),
+        workspace=WorkspaceSizes(per("block"), per("team") + per("call"), per("token")),
         buffers=tuple(Region(each.name, each.memory, each.offset, each.size) for each in plan.buffers),
         arguments=variant.arguments(),
         units=_UNITS,
@@ -113,9 +114,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(
-        ctype=_C_TYPES.__getitem__, packed=_packed, ones=_ONES.__getitem__, camel=_camel, pascal=_pascal, shapes=_shapes
-    )
+    environment.filters.update(ctype=_C_TYPES.__getitem__, ones=_ONES.__getitem__, rounding=_ROUNDING.__getitem__)
+    environment.filters.update(packed=_packed, shapes=_shapes, camel=_camel, pascal=_pascal)
+    environment.filters.update(uncapitalized=lambda name: name[0].lower() + name[1:])
     return environment
 
 

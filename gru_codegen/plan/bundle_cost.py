@@ -1,8 +1,8 @@
 """An estimate of what dx and dW add to a backward kernel's recurrence."""
 
 from ..chip.arch import ARCH
-from .bundles import CLOSING_NS, STRIP_BYTES_PER_NS, Layer, bundles_of
-from .copy_cost import COST
+from .bundles import CLOSING_NS, STRIP_BYTES_PER_NS, Bundles, bundles_of
+from .copy_cost import COST, remembered
 from .layout import CubeTiling
 from .team import RowSplit, Team
 
@@ -10,6 +10,7 @@ from .team import RowSplit, Team
 _RESTART_NS = 300
 # For a vector core to load and add one more term of a strip.
 _TERM_NS = 110
+_partly_filled_ns = remembered(Bundles.partly_filled_ns)
 
 
 def bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, steps: int, step: float, cube_busy: float) -> float:
@@ -18,7 +19,8 @@ def bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, steps: int, step: 
     length = min(bundles.steps(rows, steps * split.rounds), steps * split.rounds)
     filled = length * rows / bundles.tokens
 
-    def layer_ns(layer: Layer) -> float:
+    def layer_ns(index: int) -> float:
+        layer = bundles.layers[index]
         adding = bundles.adding_ns(layer)
         work = adding + bundles.token_ns(layer) * length * rows
         closing = CLOSING_NS + bundles.closing_ns(layer) * filled
@@ -36,8 +38,9 @@ def bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, steps: int, step: 
             4 * layer.sum_floats * max(split.teams / COST["hbm_vector_bytes_per_ns"], 1 / cores / STRIP_BYTES_PER_NS)
         )
         totals += split.teams * _TERM_NS * len(layer.products)
+        last = max(work, _partly_filled_ns(bundles, index, length * rows))
         beside_steps = steps - length / split.rounds
-        return beside_steps * max(loaded - step, 0) + steps / length * closing + (work + totals) / split.rounds
+        return beside_steps * max(loaded - step, 0) + steps / length * closing + (last + totals) / split.rounds
 
-    times = list(map(layer_ns, bundles.layers))
+    times = list(map(layer_ns, range(len(bundles.layers))))
     return max(times) if team.wavefront else times[0] + (team.variant.config.layers - 1) * times[-1]

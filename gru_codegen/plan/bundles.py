@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import groupby
 from math import ceil, log2
 from typing import NamedTuple
 
 from ..chip.arch import ARCH
 from ..recurrence import Arithmetic
-from ..spec.gates import GATE_COUNT, TAPE_PLANES
+from ..spec.gates import GATE_COUNT
 from .copy_cost import COST, cycle_ns
 from .cube import spare_sums, stage_elements
-from .grids import Grid, Product, Room, best_grid
+from .grids import Ladder, Product, Room, best_grid, grid_for, grid_ns
 from .layout import FRACTAL, GRANULE_FLOATS, Area, Buffer, CubeTiling, round_up
 from .team import Team
+from .weight_products import Layer, WeightProduct, input_parts, placed, weight_products
 
 STRIP_BYTES_PER_NS = 35
 """With two strips in flight."""
@@ -29,36 +29,10 @@ _BYTES_PER_BLOCK = 8 << 20
 _LEAST_STEPS = 5
 
 
-class WeightProduct(NamedTuple):
-    """Of templates/backward/bundles/tiles.j2."""
-
-    grid: Grid
-    first_gate: int
-    parts: tuple[int, ...]
-    source: str
-    plane: int
-    width: int
-    input_biases: tuple[bool, ...]
-    recurrent_biases: tuple[bool, ...]
-    copy_offset: int
-    sums_offset: int
-
-
-class Layer(NamedTuple):
-    products: tuple[WeightProduct, ...]
-    """That of dW_ih comes first. The others are the same in every layer."""
-    busy_ns: float
-    """Of a cube core, for all of a full bundle."""
-    copy_elements: int
-    sum_floats: int
-
-
 class InputProduct(NamedTuple):
     """Of a layer's dx."""
 
-    grid: Grid
-    short_grid: Grid
-    """For a team that has few tokens."""
+    grids: Ladder
     tokens_worth_copy: int
     """For each team: from so many on, it pays to copy W_ih."""
 
@@ -84,9 +58,13 @@ class Bundles:
         return 1 if self.team.needs.cube_product else self.vector_lag
 
     @property
+    def input_sum_slots(self) -> int:
+        """With that lag, a block may begin a bundle while another still reads the dx of the one before."""
+        return self.slots if self.vector_lag else 1
+
+    @property
     def input_parts(self) -> tuple[int, ...]:
-        arithmetic = Arithmetic(self.team.variant)
-        return tuple(map(arithmetic.gradient_parts.index, arithmetic.input_parts))
+        return input_parts(self.team.variant)
 
     @cached_property
     def layers(self) -> list[Layer]:
@@ -98,9 +76,27 @@ class Bundles:
         """In which a cube core has time for slabs: one before each recurrent product."""
         return self.team.halves * len(self.team.arithmetic.phases) if self.team.needs.cube_product else 1
 
+    @cached_property
+    def _busy_ns(self) -> dict[int, float]:
+        def summed(width: int, layer: Layer) -> float:
+            return sum(best_grid(each, self.room)[0] for each in (self._dx(width), *map(self._dw, layer.products)))
+
+        return {layer.products[0].width: summed(layer.products[0].width, layer) for layer in self.layers}
+
+    def busy_ns(self, layer: Layer) -> float:
+        """Of a cube core, for all of a full bundle."""
+        return self._busy_ns[layer.products[0].width] * self.tokens / self._typical_tokens
+
+    def partly_filled_ns(self, index: int, tokens: int) -> float:
+        """Of a cube core, for a bundle of `layers[index]`. The grids suit few tokens less well."""
+        layer, ladder = self.layers[index], self.inputs[min(index, len(self.inputs) - 1)].grids
+        dx = self._dx(layer.products[0].width)._replace(rows=tokens), grid_for(ladder, tokens).for_rows(tokens)
+        dw = ((self._dw(each)._replace(depth=round_up(tokens, FRACTAL)), each.grid) for each in layer.products)
+        return sum(grid_ns(product, self.room, grid) for product, grid in (dx, *dw))
+
     def closing_ns(self, layer: Layer) -> float:
         """For the vector cores to copy a full bundle's x and h in, and its dx out."""
-        moved = self.room.element_bytes * layer.copy_elements + 4 * self.tokens * layer.products[0].width
+        moved = self.tokens * (self.room.element_bytes * layer.copy_columns + 4 * layer.products[0].width)
         return moved / (ARCH.vector_cores * self.team.slices * STRIP_BYTES_PER_NS)
 
     def adding_ns(self, layer: Layer) -> float:
@@ -109,7 +105,8 @@ class Bundles:
 
     def token_ns(self, layer: Layer) -> float:
         """The rest of its work, for each token."""
-        return max(layer.busy_ns - self.adding_ns(layer), layer.busy_ns / 4) / self.tokens
+        busy = self.busy_ns(layer)
+        return max(busy - self.adding_ns(layer), busy / 4) / self.tokens
 
     @cached_property
     def cost_in_tokens(self) -> int:
@@ -127,7 +124,7 @@ class Bundles:
     @property
     def percent_for_closing(self) -> int:
         """Of a bundle's slabs, as many as fit in that time."""
-        return min(round(100 * self.closing_ns(layer) / layer.busy_ns) for layer in self.layers)
+        return min(round(100 * self.closing_ns(layer) / self.busy_ns(layer)) for layer in self.layers)
 
     @cached_property
     def inputs(self) -> list[InputProduct]:
@@ -147,47 +144,35 @@ class Bundles:
         )
 
     def areas(self) -> Iterator[Area]:
-        variant, tokens = self.team.variant, self.tokens
-        config, parts = variant.config, len(Arithmetic(variant).gradient_parts)
-        gradients = tokens * parts * self.team.span
-        copies = max(layer.copy_elements for layer in self.layers)
-        dx = max(grid.block_floats for each in self.inputs for grid in (each.grid, each.short_grid))
+        variant, slots, tokens = self.team.variant, self.slots, self.tokens
+        config, dtype, parts = variant.config, variant.config.dtype, len(Arithmetic(variant).gradient_parts)
+        copied = max(layer.copy_columns for layer in self.layers)
+        dx = round_up(max(variant.input_widths[: len(self.inputs)]), FRACTAL)
         dw = max(layer.sum_floats for layer in self.layers)
-        yield Area("GateGradients", "team", config.dtype, self.slots, gradients, "a bundle's gate gradients")
-        yield Area("BundleOperands", "team", config.dtype, self.slots * self.room.copies, copies, "a bundle's x and h")
-        yield Area("InputSums", "block", "fp32", 1, dx, "a block's tiles of a bundle's dx")
-        yield Area("WeightSums", "team", "fp32", config.directions, dw, "a team's share of dW and db")
+        yield Area("GateGradients", "call", dtype, slots, parts * self.team.span, "a bundle's G", tokens=tokens)
+        yield Area("BundleOperands", "call", dtype, slots * self.room.copies, copied, "its x and h", tokens=tokens)
+        yield Area("InputSums", "call", "fp32", self.input_sum_slots, dx, "its dx", tokens=tokens)
+        yield Area("WeightSums", "call", "fp32", config.directions, dw, "a term of dW and db")
         if self.copies_input_weights:
-            columns = max(round_up(each.grid.columns, FRACTAL) for each in self.inputs)
-            elements = GATE_COUNT * config.hidden * columns
-            yield Area("InputWeights", "team", config.dtype, config.directions, elements, "W_ih, tile by tile")
+            elements = GATE_COUNT * config.hidden * dx
+            yield Area("InputWeights", "call", dtype, config.directions, elements, "W_ih, tile by tile")
         if config.layers > self.team.layers_abreast:
             yield Area("HandedDown", "token", "fp32", 1, variant.output_width, "the gradient of a lower layer's output")
         if config.directions > 1:
             widest = max(variant.input_widths)
             yield Area("InputTerms", "token", "fp32", config.directions, widest, "one direction's term of dx")
         if variant.features.attention:
-            shares, sublayers = self.team.pieces * tokens * GRANULE_FLOATS, config.layers * config.directions
-            yield Area(
-                "AttentionShares", "team", "fp32", self.slots, shares, "a bundle's shares of attention's gradient"
-            )
+            shares, sublayers = self.team.pieces * GRANULE_FLOATS, config.layers * config.directions
+            yield Area("AttentionShares", "call", "fp32", slots, shares, "terms of attention's gradient", tokens=tokens)
             if sublayers > 1:
                 yield Area("AttentionTerms", "token", "fp32", sublayers, 1, "one sublayer's term of that gradient")
 
     def _layer(self, width: int) -> Layer:
-        busy_ns, unplanned = best_grid(self._dx(width), self.room)
-        products: list[WeightProduct] = []
-        copied, summed = 0, 0
-        # dW_ih's lies last, since only its size depends on the layer.
-        for product in reversed(list(self._products(width, unplanned))):
-            ones = any(product.input_biases + product.recurrent_biases) * FRACTAL
-            rows, columns = len(product.parts) * self.team.span, round_up(product.width, FRACTAL) + ones
-            ns, grid = best_grid(Product(rows, columns, self._typical_tokens), self.room)
-            products.insert(0, product._replace(grid=grid, copy_offset=copied, sums_offset=summed))
-            copied += self.tokens * columns * (product.source != "gradient_part")
-            summed += rows * columns
-            busy_ns += ns
-        return Layer(tuple(products), busy_ns * self.tokens / self._typical_tokens, copied, summed)
+        products = weight_products(self.team.variant, width)
+        return placed(each._replace(grid=best_grid(self._dw(each), self.room)[1]) for each in products)
+
+    def _dw(self, product: WeightProduct) -> Product:
+        return Product(len(product.parts) * self.team.span, product.columns, self._typical_tokens, adds=True)
 
     @property
     def _typical_tokens(self) -> int:
@@ -200,28 +185,12 @@ class Bundles:
     def _input_product(self, width: int) -> InputProduct:
         sizes = self._dx(width)._replace(reads_weights=True)
         (with_copy, grid), (direct, direct_grid) = best_grid(self._dx(width), self.room), best_grid(sizes, self.room)
-        short_grid = best_grid(sizes._replace(rows=self.few_tokens // 2), self.room)[1]._replace(rows=self.tokens)
+        short = self.few_tokens - 1, best_grid(sizes._replace(rows=self.few_tokens // 2), self.room)[1]
         if direct < 1.1 * with_copy:
-            return InputProduct(direct_grid._replace(rows=self.tokens), short_grid, _NEVER)
+            return InputProduct((short, (0, direct_grid)), _NEVER)
         copying = sizes.depth * width * self.room.element_bytes / (ARCH.vector_cores * self.team.slices)
         worth_copy = ceil(copying / STRIP_BYTES_PER_NS / (direct - with_copy) * sizes.rows)
-        return InputProduct(grid._replace(rows=self.tokens), short_grid, max(worth_copy, self.few_tokens))
-
-    def _products(self, width: int, unplanned: Grid) -> Iterator[WeightProduct]:
-        """A gate whose two biases meet the same part gets both gradients from dW_ih's product."""
-        config, arithmetic = self.team.variant.config, Arithmetic(self.team.variant)
-        parts = [arithmetic.gradient_parts.index(part) for part in arithmetic.recurrent_parts]
-        shared = [ours == theirs for ours, theirs in zip(parts, self.input_parts, strict=True)]
-        biases = (config.bias,) * GATE_COUNT, tuple(config.bias and each for each in shared)
-        yield WeightProduct(unplanned, 0, self.input_parts, "layer_input", 0, width, *biases, 0, 0)
-        for operand, group in groupby(range(GATE_COUNT), arithmetic.recurrent_operands.__getitem__):
-            gates = list(group)
-            on_tape = operand in TAPE_PLANES
-            plane = (TAPE_PLANES if on_tape else arithmetic.gradient_parts).index(operand)
-            own = tuple(config.bias and not shared[gate] for gate in gates)
-            assert on_tape or not any(own), "only an operand that is copied gets the columns of ones"
-            source, meeting = "tape_plane" if on_tape else "gradient_part", tuple(parts[gate] for gate in gates)
-            yield WeightProduct(unplanned, gates[0], meeting, source, plane, config.hidden, (), own, 0, 0)
+        return InputProduct((short, (0, grid)), max(worth_copy, self.few_tokens))
 
 
 def bundles_of(team: Team, cube: CubeTiling) -> Bundles:
@@ -246,4 +215,4 @@ def _bundles(team: Team, chunk_steps: int, left: int, right: int, stages: int, s
     tokens = round_up(max(_usual_tokens(team, copies), least * team.job_rows), FRACTAL)
     chip = team.slices, team.width, variant.element_bytes, cycle_ns(team), variant.config.cores, copies
     choices = (Bundles(team, tokens, least, Room(left, right, stages, sums // slots, slots, *chip)) for slots in (2, 1))
-    return min(choices, key=lambda each: sum(layer.busy_ns for layer in each.layers))
+    return min(choices, key=lambda each: sum(map(each.busy_ns, each.layers)))

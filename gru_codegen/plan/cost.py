@@ -9,7 +9,9 @@ from ..chip.arch import ARCH
 from ..recurrence import Work
 from ..spec.gates import GATE_COUNT
 from .bundle_cost import bundles_ns
+from .bundles import bundles_of
 from .copy_cost import COST, Copy, cycle_ns, remembered
+from .joint import most_joint_tokens, rough_joint_ns
 from .layout import FRACTAL, LANES, CubeTiling, divide_up, round_up
 from .matmul import projection_of
 from .matmul_cost import has_two_sums, projection_effort, slab_of, weights_ns
@@ -18,6 +20,7 @@ from .team import RowSplit, Team
 
 # A plan serves every sequence length, and is chosen for this one.
 TYPICAL_STEPS = 64
+_LONGER = 8
 # The mean wait between two dependent vector instructions.
 STAGE_CYCLES = (COST["add_fixed_cycles"] + COST["exp_fixed_cycles"]) / 2 + 4
 # From a Fixpipe's end until its result is in UB, and from a job's last step until y and hn are in GM.
@@ -102,8 +105,8 @@ def _handover_ns(team: Team) -> float:
     return _LAST_STORES_NS + COST["cross_core_hop_ns"] + COST["barrier_ns"] * meets
 
 
-def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
-    """The time of one round of jobs through all layers, with the projection."""
+def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int, *, joint: bool = False) -> float:
+    """The time of one round of jobs through all layers, with the projection. A `joint` bundle does not count."""
     variant, above = team.variant, team.variant.config.layers - 1
     pace = pace._replace(step=max(pace.step, team.turns * shared_line_ns(team, split)))
     if team.needs.cube_product and not variant.features.backward:
@@ -124,7 +127,7 @@ def round_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: i
     else:
         lag = 2 * team.chunk_steps(cube.projection.m, split.rows) + (1 if team.needs.cube_product else 3)
         total += steps * steady + above * (min(lag, steps + 1) * steady + upper.first_chunk - _into_ub_ns())
-    if variant.features.backward:
+    if variant.features.backward and not joint:
         total += bundles_ns(team, cube, split, steps, steady, pace.cube_busy)
     return float(total)
 
@@ -135,7 +138,16 @@ def team_launch_ns(team: Team) -> float:
 
 
 def call_ns(team: Team, cube: CubeTiling, split: RowSplit, pace: Pace, steps: int) -> float:
-    return split.rounds * round_ns(team, cube, split, pace, steps) + split.teams * team_launch_ns(team)
+    whole = split.rounds * round_ns(team, cube, split, pace, steps)
+    if team.variant.features.backward and not team.wavefront:
+        # A joint bundle counts only where it would serve much longer calls too.
+        tokens = steps * split.rounds * split.teams * team.shares * split.rows // team.variant.config.directions
+        if _LONGER * tokens <= most_joint_tokens(bundles_of(team, cube)):
+            rings, joint = (round_ns(team, cube, split, pace, _LONGER * steps, joint=each) for each in (False, True))
+            if split.rounds * (rings - joint) > rough_joint_ns(team, _LONGER * tokens):
+                recurrence = split.rounds * round_ns(team, cube, split, pace, steps, joint=True)
+                whole = min(whole, recurrence + rough_joint_ns(team, tokens))
+    return whole + split.teams * team_launch_ns(team)
 
 
 def least_step_ns(team: Team, split: RowSplit) -> float:

@@ -76,17 +76,21 @@ def copying(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     """As it is, and with a copy of each weight whose rows start anywhere in a line, while all copies stay in L2."""
     yield cube
     config, element = team.variant.config, team.variant.element_bytes
-    room, tiles = SOCS[config.soc].l2_mib * KIB**2 // _COPIES_IN_L2 // config.cores // element, []
-    product, projection = matmuls_of(team, cube)
-    for matmul, widths in (product, (config.hidden,)), (projection, projection.depths):
+    room = SOCS[config.soc].l2_mib * KIB**2 // _COPIES_IN_L2 // config.cores // element
+    tiles: list[Tile] = []
+    for matmul in matmuls_of(team, cube):
         size = matmul.columns * (matmul.depth - matmul.tile.kept)
-        is_whole = matmul is projection or len(team.arithmetic.phases) == 1  # one pass has all of its slabs
+        is_product = not tiles
+        widths = (config.hidden,) if is_product else matmul.depths
+        is_whole = not is_product or len(team.arithmetic.phases) == 1  # one pass has all of its slabs
         is_ragged = any(width * element % ARCH.gm_line for width in widths)
         suits_short_calls = matmul.slab_depth * element >= ARCH.gm_line  # they load from the weight itself
-        copied = is_whole and is_ragged and suits_short_calls and 0 < size <= room
+        # A backward tile has only a piece of each row, and all teams read it.
+        is_slow = team.variant.features.backward or (is_ragged and suits_short_calls)
+        copied = is_whole and is_slow and 0 < size <= room
         tiles.append(matmul.tile._replace(copied=copied))
         room -= size * copied
-    yield cube._replace(product=tiles[0], projection=tiles[1])
+    yield cube._replace(product=tiles[0], projection=cube.projection and tiles[1])
 
 
 def in_l1(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
@@ -170,7 +174,7 @@ def cube_buffers(team: Team, cube: CubeTiling) -> Iterator[Buffer]:
             yield Buffer(matmul.left_buffer, "L1", dtype, tile.slots, tile.rows * matmul.slab_depth, purpose)
         if tile.kept:
             yield Buffer(matmul.weights_buffer, "L1", dtype, 1, matmul.columns * tile.kept, "kept from job to job")
-    leaf = min(max(left, right), L0_SLOT_BYTES // team.variant.element_bytes) if cube.bundle_stage else 0
+    leaf = L0_SLOT_BYTES // team.variant.element_bytes if cube.bundle_stage else 0
     yield Buffer("l0A", "L0A", dtype, L0_SLOTS, max([leaf, *(tile.rows * tile.k for tile in tiles)]), "a left leaf")
     yield Buffer("l0B", "L0B", dtype, L0_SLOTS, max([leaf, *(tile.n * tile.k for tile in tiles)]), "a right leaf")
     yield from _sum_buffers(team, cube)

@@ -188,9 +188,10 @@ def _ways(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
 def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     """How the projection and the product may take turns."""
     if not cube.product or team.variant.features.backward:
-        yield cube
         if cube.product and not team.wavefront:
-            yield cube._replace(pipelined=True)
+            yield from dict.fromkeys([*copying(team, cube), *copying(team, cube._replace(pipelined=True))])
+        else:
+            yield cube
         return
     if cube.product.kept:
         yield cube._replace(deferred=int(team.step_barrier))

@@ -1,4 +1,4 @@
-"""How a team's blocks share out the tiles of one of the matmuls that make dx and dW."""
+"""How a crew's blocks share out the tiles of one of the matmuls that make dx and dW."""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -25,11 +25,22 @@ class Grid(NamedTuple):
     slab_depth: int
     leaf_depth: int
 
-    @property
-    def block_floats(self) -> int:
-        """Of the tiles of the block that has most."""
-        tiles = divide_up(self.rows, self.down * self.m) * divide_up(self.columns, self.across * self.n)
-        return tiles * self.m * self.n
+    def for_crew(self, blocks: int) -> "Grid":
+        across = min(self.across, blocks, divide_up(self.columns, self.n))
+        return self._replace(down=blocks // across, across=across)
+
+    def for_rows(self, rows: int) -> "Grid":
+        """With even tiles."""
+        tiles = round_up(divide_up(rows, self.m), self.down)
+        return self._replace(rows=rows, m=round_up(divide_up(rows, tiles), FRACTAL))
+
+
+Ladder = tuple[tuple[int, Grid], ...]
+"""Grids, each with the most tokens that it serves. The last serves any number."""
+
+
+def grid_for(ladder: Ladder, tokens: int) -> Grid:
+    return next((grid for most, grid in ladder if tokens <= most), ladder[-1][1])
 
 
 class Room(NamedTuple):
@@ -51,6 +62,11 @@ class Room(NamedTuple):
     """That share L2."""
     copies: int
     """Of the right operands of dW."""
+    shares_stage: bool = False
+    """The left operand's elements are not its own: both operands lie in the right one's."""
+
+    def slab_depth(self, m: int, n: int) -> int:
+        return self.right // (m + n) if self.shares_stage else min(self.left // m, self.right // n)
 
 
 class Product(NamedTuple):
@@ -61,12 +77,16 @@ class Product(NamedTuple):
     """Its depth is the gate gradients' columns. Otherwise it is dW, whose depth is tokens."""
     reads_weights: bool = False
     """Its right operand is W_ih as the user has it, and not a copy that lies tile by tile."""
+    adds: bool = False
+    """Its tiles are added to what the workspace holds."""
+    final_pitch: int = 0
+    """If not 0, its tiles are rounded and go to the user's tensor, whose rows have so many elements."""
 
 
 @lru_cache(maxsize=4096)
 def best_grid(product: Product, room: Room) -> tuple[float, Grid]:
     """With the time in ns that its slowest block takes."""
-    return min((_grid_ns(product, room, grid), grid) for grid in _grids(product, room))
+    return min((grid_ns(product, room, grid), grid) for grid in _grids(product, room))
 
 
 def _grids(product: Product, room: Room) -> Iterator[Grid]:
@@ -77,14 +97,20 @@ def _grids(product: Product, room: Room) -> Iterator[Grid]:
         across = room.blocks // down
         widths = {_even(product.columns, across, widest * share // 8, FRACTAL) for share in (8, 6, 5, 4)}
         line = ARCH.gm_line // room.element_bytes
-        for n in widths | ({line} if product.reads_weights and line <= min(widest, product.columns) else set()):
+        for n in widths | (
+            {line} if (product.reads_weights or product.final_pitch) and line <= min(widest, product.columns) else set()
+        ):
             tallest = min(_LONGEST_SIDE, room.left // FRACTAL, room.sums // n)
-            m = _even(product.rows, down, tallest, FRACTAL if product.is_dx or piece > tallest else piece)
-            depth = min(room.left // m, room.right // n, _LONGEST_SIDE, round_up(product.depth, FRACTAL))
-            depth -= depth % (piece if product.is_dx and piece <= depth else FRACTAL)
-            leaf = min(leaf_elements // max(m, n), depth) // FRACTAL * FRACTAL
-            for slab in {depth, depth // leaf * leaf}:
-                yield Grid(product.rows, product.columns, m, n, down, across, slab, even_pieces(slab, leaf))
+            heights = {tallest}
+            if product.is_dx and room.shares_stage:  # a lower tile may leave room for the depth of a whole piece
+                heights.add(min(tallest, max(room.right // piece - n, FRACTAL)))
+            unit = FRACTAL if product.is_dx or piece > tallest else piece
+            for m in {_even(product.rows, down, most, unit) for most in heights}:
+                depth = min(room.slab_depth(m, n), _LONGEST_SIDE, round_up(product.depth, FRACTAL))
+                depth -= depth % (piece if product.is_dx and piece <= depth else FRACTAL)
+                leaf = min(leaf_elements // max(m, n), depth) // FRACTAL * FRACTAL
+                for slab in {depth, depth // leaf * leaf}:
+                    yield Grid(product.rows, product.columns, m, n, down, across, slab, even_pieces(slab, leaf))
 
 
 def _even(total: int, blocks: int, most: int, unit: int) -> int:
@@ -128,10 +154,13 @@ def _slab_load_ns(product: Product, room: Room, grid: Grid) -> tuple[float, int]
     return tokens * left + grid.slab_depth * right, whole + cut + 1
 
 
-def _grid_ns(product: Product, room: Room, grid: Grid) -> float:
+def grid_ns(product: Product, room: Room, grid: Grid) -> float:
+    """The time that its slowest block takes."""
     row_tiles, m = _first_share(product.rows, grid.m, grid.down)
     column_tiles, n = _first_share(round_up(product.columns, FRACTAL), grid.n, grid.across)
-    element, depth, leaves = room.element_bytes, grid.slab_depth, divide_up(grid.slab_depth, grid.leaf_depth)
+    depth = min(grid.slab_depth, round_up(product.depth, FRACTAL))
+    grid = grid._replace(slab_depth=depth, leaf_depth=min(grid.leaf_depth, depth))
+    element, leaves = room.element_bytes, divide_up(depth, grid.leaf_depth)
     load, copies = _slab_load_ns(product, room, grid)
     load *= (m + n) / (grid.m + grid.n)
     multiply = depth * m * n / FRACTAL**3 * COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
@@ -146,5 +175,9 @@ def _grid_ns(product: Product, room: Room, grid: Grid) -> float:
     trip = (load + COST["nd2nz_latency_ns"] + max(on_chip)) / room.stages
     slab = max(load, trip, *on_chip) + 0.05 * (load + sum(on_chip))  # they never overlap wholly
     summing = slab * product.depth / depth
-    store = 4 * m * n / COST["fixpipe_bytes_per_ns"] * (1 if product.is_dx else 2)
+    store = 4 * m * n / COST["fixpipe_bytes_per_ns"] * (1 + product.adds)
+    if product.final_pitch:
+        whole, partial = Copy("fixpipe", m, grid.n * element, product.final_pitch * element).lines
+        partial_ns = partial * room.cycle_ns / COST["line_from_fixpipe_bytes_per_cycle"]
+        store = ARCH.gm_line * (whole / COST["fixpipe_bytes_per_ns"] + partial_ns) * n / grid.n
     return row_tiles * column_tiles * (max(summing, store) if room.sum_slots > 1 else summing + store)

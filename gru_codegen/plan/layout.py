@@ -88,7 +88,8 @@ class Buffer(NamedTuple):
         return self.slots * self.elements * DTYPE_BYTES[self.dtype]
 
 
-Scope = Literal["block", "team", "token"]
+Scope = Literal["block", "team", "token", "call"]
+"""The areas of a call are a team's too, but the tiling source sizes and places them for each call."""
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,16 @@ class Area:
     purpose: str
     offset: int = 0
     """Bytes from the start of what one block, team or token has."""
+    tokens: int = 1
+    """The most that a slot has, if its `elements` are for each."""
+
+    @property
+    def unit_bytes(self) -> int:
+        return self.elements * DTYPE_BYTES[self.dtype]
 
     @property
     def size(self) -> int:
-        return self.slots * self.elements * DTYPE_BYTES[self.dtype]
+        return self.slots * self.tokens * self.unit_bytes
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,7 @@ def effort_of(
     streamed = max(1 - tile.kept / depth, 0)
     right = right._replace(readers=1 + (right.readers - 1) * _WEIGHT_READERS)
     if tile.copied:
-        right = Copy("gm_to_l1", n, right.row_bytes, right.row_bytes)
+        right = Copy("gm_to_l1", right.rows, right.row_bytes, right.row_bytes)
     weights = (full * streamed * right.ns(team, cores), COST[f"{right.path}_latency_ns"]) if streamed else (0, 0)
     latency = COST[f"{left.path}_latency_ns"] + COST["l2_miss_latency_ns"] * (left.path == "nd2nz")
     first = full * staggered_ns(team, left, per_tile, cores) + weights[0], max(latency, weights[1])

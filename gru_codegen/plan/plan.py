@@ -8,6 +8,7 @@ from ..spec.variant import Variant
 from .bundles import Bundles, bundles_of
 from .first_product import first_products_of
 from .flags import flags_of
+from .joint import Joint, joint_of
 from .layout import Buffer, CubeTiling, Flag
 from .matmul import Matmul, product_of, projection_of
 from .sharing import Sharing
@@ -37,11 +38,11 @@ class Plan:
 
     @cached_property
     def has(self) -> Switches:
-        return Switches(self.team, self.cube)
+        return Switches(self.team, self.cube, joint_bundle=self.sharing.most_joint_tokens > 0)
 
     @cached_property
     def sharing(self) -> Sharing:
-        return Sharing(self.team, self.cube)
+        return Sharing(self.team, self.cube, self.batch)
 
     @property
     def flags(self) -> tuple[Flag, ...]:
@@ -54,6 +55,10 @@ class Plan:
     @property
     def staging(self) -> Staging:
         return staging_of(self.team)
+
+    @property
+    def joint(self) -> Joint:
+        return joint_of(self.bundles)
 
     @property
     def wavefront_chunk_steps(self) -> int:

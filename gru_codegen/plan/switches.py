@@ -23,7 +23,7 @@ def _preloads_projection(team: Team, cube: CubeTiling) -> bool:
 
 
 class Switches(ArithmeticSwitches):
-    def __init__(self, team: Team, cube: CubeTiling) -> None:
+    def __init__(self, team: Team, cube: CubeTiling, *, joint_bundle: bool) -> None:
         variant, needs = team.variant, team.needs
         config, features = variant.config, variant.features
         backward = features.backward
@@ -69,7 +69,7 @@ class Switches(ArithmeticSwitches):
         self.round_barrier = self.segments and needs.cube_product and team.slices > 1 and config.layers % 2 == 0
         self.whole_layer_outputs = self.stacked_layers and not self.layer_ring
         self.layer_barrier = self.layers_in_turn and (team.slices > 1 or config.directions > 1)
-        meets_between_jobs = team.slices > 1 if backward else self.layer_barrier
+        meets_between_jobs = team.slices > 1 or joint_bundle if backward else self.layer_barrier
         self.cube_barrier = (self.step_barrier and needs.cube_product) or meets_between_jobs or self.chunk_clock
         self.barrier_calls = self.cube_barrier or backward
         self.all_core_barrier = self.step_barrier or self.barrier_calls
@@ -121,6 +121,11 @@ class Switches(ArithmeticSwitches):
 
         # The backward pass's bundles
         self.bundles = backward
+        self.joint_bundle = joint_bundle
+        self.joint_buffers = self.joint_bundle and needs.cube_product
+        # Otherwise a layer's first load waits anyway: for the kept weights' readers, or for its operand.
+        loads_at_once = not (self.kept_weights or cube.pipelined)
+        self.streamed_after_joint = self.joint_buffers and self.stacked_layers and loads_at_once
         self.early_arrival = backward and cube.pipelined
         self.copied_input_weights = backward and bundles_of(team, cube).copies_input_weights
         self.bundle_sums = self.weight_matmuls
@@ -134,7 +139,7 @@ class Switches(ArithmeticSwitches):
         )
 
         # The workspace
-        self.team_areas = needs.exchange or self.layer_ring or backward
+        self.team_areas = needs.exchange or self.layer_ring
         self.token_areas = (
             self.layers_in_turn or self.token_terms
             if backward

@@ -16,9 +16,12 @@ from .team import Team
 class Workspace:
     areas: tuple[Area, ...]
 
+    def areas_of(self, *scopes: Scope) -> list[Area]:
+        return [each for each in self.areas if each.scope in scopes]
+
     def per(self, scope: Scope) -> int:
         """Bytes for each block, team or token."""
-        return _aligned(max((each.offset + each.size for each in self.areas if each.scope == scope), default=0), scope)
+        return _aligned(max((each.offset + each.size for each in self.areas_of(scope)), default=0), scope)
 
 
 def workspace_of(team: Team, cube: CubeTiling, of_schedule: Iterable[Area]) -> Workspace:
@@ -55,4 +58,8 @@ def _forward(team: Team, cube: CubeTiling) -> Iterator[Area]:
 def _backward(team: Team, cube: CubeTiling) -> Iterator[Area]:
     if cube.projection:
         yield Area("Chunks", "block", "fp32", 2, cube.projection.m * team.units, "the gradient of a layer's output")
+    if cube.product and cube.product.copied:
+        matmul = matmuls_of(team, cube)[0]
+        elements, dtype = matmul.columns * (matmul.depth - matmul.tile.kept), team.variant.config.dtype
+        yield Area(matmul.copy_area, "call", dtype, team.slices, elements, "the slabs that a block's L1 does not keep")
     yield from bundles_of(team, cube).areas()

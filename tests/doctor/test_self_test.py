@@ -47,10 +47,20 @@ def test_the_cases_cover_bundles_that_lap_their_ring():
         plan = make_plan(case.variant, case.batch)
         split = plan.sharing.fastest(case.steps, case.batch)
         rows, steps = plan.team.running(split).shares * split.rows, case.steps * split.rounds
-        if steps > plan.bundles.slots * plan.bundles.steps(rows, steps):
+        laps = steps > plan.bundles.slots * plan.bundles.steps(rows, steps)
+        if laps and not plan.sharing.is_joint(case.steps, case.batch):
             lapping.append(plan)
     assert {plan.has.cube_product for plan in lapping} == {False, True}
     assert any(plan.has.early_arrival and plan.has.copied_input_weights for plan in lapping)
+
+
+def test_the_cases_cover_joint_bundles():
+    plans = ((make_plan(case.variant, case.batch), case) for case in cases() if "backward" in case.features)
+    joint = [plan for plan, case in plans if plan.sharing.is_joint(case.steps, case.batch)]
+    rounding = [plan for plan in joint if any(each.is_final for each in plan.joint.layers[0].products)]
+    assert {plan.variant.config.dtype for plan in rounding} >= {"fp16", "bf16"}
+    assert any(plan.has.copied_weights for plan in joint)
+    assert {plan.has.joint_buffers for plan in joint} == {False, True}
 
 
 def test_the_cases_cover_the_ways_of_the_matmuls():

@@ -46,7 +46,8 @@ def test_the_planner_splits_the_rows_as_the_launcher_does(keys, planned):
     for steps, batch in product((1, 5, 70, 3000), (*range(1, 70), 255, 256, 257, 1000, 5001)):
         library.split(ctypes.byref(Problem(steps, batch, steps * batch, config.cores, 1)), found)
         split = plan.sharing.fastest(steps, batch)
-        assert list(found) == [0, split.teams * plan.team.layers_abreast, split.rounds, split.groups, split.rows]
+        teams = plan.sharing.launched_teams(steps, batch) * plan.team.layers_abreast
+        assert list(found) == [0, teams, split.rounds, split.groups, split.rows]
         assert found[1] * plan.team.slices <= config.cores
 
 

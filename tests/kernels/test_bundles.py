@@ -1,4 +1,4 @@
-"""The backward kernel multiplies its tokens a bundle at a time, beside the recurrence and in a fixed workspace."""
+"""The backward kernel multiplies its tokens a bundle at a time, beside the recurrence and in a bounded workspace."""
 
 import pytest
 import torch
@@ -8,7 +8,7 @@ from gru_codegen.runtime.kernel import Launch, load_kernel
 from gru_codegen.runtime.simulation import model_time
 from gru_codegen.spec.variant import Sizes
 from gru_codegen.verify.inputs import make_sample
-from tests.kernels.variants import assert_right, prepared, variant
+from tests.kernels.variants import assert_right, prepared, variant, workspace_size
 
 # Each schedule has another order of tokens. Every job has several blocks where the schedule allows that.
 KERNELS = {
@@ -68,9 +68,11 @@ def test_a_large_team_repeats_its_results_in_any_order_of_the_cores():
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
-def test_the_workspace_of_one_layer_does_not_grow_with_the_steps(schedule):
-    kernel = load_kernel(kernel_of(schedule), 61, "sim")
-    assert len({Launch(kernel, Sizes(steps, 61, steps * 61)).workspace_size for steps in (1, 100, 10**6)}) == 1
+def test_the_workspace_of_one_layer_grows_with_the_steps_only_up_to_a_bound(schedule):
+    sizes = [workspace_size(kernel_of(schedule), steps, 61) for steps in (*range(1, 300), 10**5, 10**6)]
+    assert sizes == sorted(sizes)
+    assert sizes[0] < sizes[-1] / 2
+    assert sizes[-2] == sizes[-1]
 
 
 def test_the_matmuls_run_beside_the_recurrence():

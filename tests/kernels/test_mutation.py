@@ -9,7 +9,7 @@ from gru_codegen.emit.render import render
 from gru_codegen.errors import SimulatorFault
 from gru_codegen.plan import make_plan
 from gru_codegen.verify.inputs import make_sample
-from tests.kernels.variants import BANDS, STAGED, STREAMED, TALL, THREE_SLICES, prepared, variant
+from tests.kernels.variants import BANDS, COPIED, JOINT, STAGED, STREAMED, TALL, THREE_SLICES, prepared, variant
 
 EXTRAS = {"packed": True, "gates": True, "tape": True, "dropout": True}
 BACKWARD = {"backward": True, "packed": True, "dropout": True}
@@ -120,17 +120,21 @@ FAMILIES = {
     "vector backward": [
         (variant(schedule="vector", hidden=20, layers=2, cores=2, rows=2, **BACKWARD), [(6, 9)]),
         (variant(schedule="vector", hidden=64, input=300, dtype="fp32", cores=1, backward=True), [(40, 9)]),
+        (variant(schedule="vector", direction="bi", **JOINT), [(3, 4)]),
     ],
     "paired backward": [
         (variant(schedule="paired", hidden=20, layers=2, cores=2, rows=1, halves=1, **BACKWARD), [(6, 5), (5, 4)]),
         (variant(schedule="paired", hidden=96, input=300, dtype="fp32", cores=1, backward=True, **GROUPS), [(40, 9)]),
+        (variant(schedule="paired", layers=2, wavefront=False, **JOINT), [(3, 4)]),
         # Its last bundle closes before the last product, so no flag orders that against the next direction's W_hh.
         (variant(schedule="paired", hidden=16, direction="bi", cores=1, rows=1, halves=1, backward=True), [(128, 1)]),
     ],
     "split backward": [
         (variant(schedule="split", hidden=50, layers=2, direction="bi", cores=4, units=32, **BACKWARD), [(6, 5)]),
-        (variant(schedule="split", hidden=160, dtype="fp32", cores=2, backward=True, **GROUPS), [(40, 9)]),
-        (variant(schedule="split", hidden=32, input=600, cores=4, units=16, rows=4, backward=True), [(30, 32)]),
+        (variant(schedule="split", hidden=160, dtype="fp32", cores=2, backward=True, **GROUPS), [(130, 12)]),
+        (variant(schedule="split", hidden=32, input=600, cores=4, units=16, rows=4, backward=True), [(50, 32), (3, 9)]),
+        # L1 keeps none of W_hh, so nothing but the joint bundle's own hand-off holds the next layer's loads back.
+        (variant(**COPIED | {"units": 512, "cores": 1}, dtype="fp32", layers=2, halves=1, rows=1), [(64, 1)]),
     ],
 }
 

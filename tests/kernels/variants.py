@@ -4,8 +4,9 @@ from dataclasses import fields, replace
 
 from gru_codegen.config import GRUConfig, Recurrence, Tiling, variant_of
 from gru_codegen.device.runner import Runner
+from gru_codegen.runtime.kernel import Launch, load_kernel
 from gru_codegen.simulator import Options
-from gru_codegen.spec.variant import Features
+from gru_codegen.spec.variant import Features, Sizes
 from gru_codegen.verify import Bench, verify_variant
 from gru_codegen.verify.accuracy import judge_gradient
 from gru_codegen.verify.inputs import DROPOUT
@@ -39,6 +40,10 @@ TALL = {
 # The rows of x are far apart, and start anywhere in a line.
 STAGED = {"hidden": 48, "input": 1000, "batch_first": True, "halves": 2, "rows": 16, "chunk_rows": 64}
 THREE_SLICES = {"schedule": "split", "cores": 3, "units": 16}
+# With so wide an input, a short backward call has a joint bundle. Its rows of dW_ih end inside a fractal.
+JOINT = {"hidden": 40, "input": 1000, "cores": 6, "backward": True}
+# A backward kernel whose L1 keeps only a part of W_hh.
+COPIED = {"hidden": 500, "input": 16, "schedule": "split", "cores": 2, "units": 256, "backward": True}
 
 
 def variant(**keys):
@@ -57,6 +62,10 @@ def assert_passed(verdicts):
 
 def assert_right(variant, steps, batch, seed=0):
     assert_passed(verify_variant(variant, steps, batch, seed))
+
+
+def workspace_size(variant, steps, batch):
+    return Launch(load_kernel(variant, batch, "sim"), Sizes(steps, batch, steps * batch)).workspace_size
 
 
 def trained(sample):
