@@ -1,10 +1,15 @@
-"""Our modelled time against the baseline's, over a grid of sizes: one layer with I = H and an h0, on Ascend910B2."""
+"""Our modelled time against the baseline's, over a grid of sizes: one layer with I = H and an h0, on Ascend910B2.
 
+`--backward` sweeps the backward pass.
+"""
+
+from argparse import ArgumentParser
 from dataclasses import dataclass, replace
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks import baseline
+from benchmarks.baseline import backward as backward_baseline
 from benchmarks.report import print_table, run_all
 from benchmarks.shapes import Shape
 from gru_codegen.config import GRUConfig
@@ -16,6 +21,7 @@ DTYPES = ("fp16", "bf16", "fp32")
 # Most of the run is the baseline's, which tries nine core counts for each point. This is about how many steps that is.
 _SIMULATED_STEPS = {1: 10, 8: 80, 100: 316}
 _MOST_WORK = 4e11
+_MOST_BACKWARD_WORK = 2e11  # its baseline takes longer to simulate
 
 
 class Point(NamedTuple):
@@ -23,23 +29,26 @@ class Point(NamedTuple):
     batch: int
     hidden: int
     dtype: str
+    backward: bool = False
 
     def shape(self, precision: str = "exact") -> Shape:
         config = GRUConfig(hidden=self.hidden, dtype=self.dtype, precision=precision)
         return Shape(str(self), config, self.steps, self.batch, with_h0=True)
 
     def __str__(self) -> str:
-        return f"T={self.steps}, B={self.batch}, H={self.hidden}, {self.dtype}"
+        return f"T={self.steps}, B={self.batch}, H={self.hidden}, {self.dtype}" + ", backward" * self.backward
 
 
-# Each B and H has one dtype, in rotation. The longest runs of the largest sizes are left out.
-POINTS = [
-    Point(steps, batch, hidden, DTYPES[(row + column) % len(DTYPES)])
-    for row, hidden in enumerate(SIZES)
-    for column, batch in enumerate(BATCHES)
-    for steps in STEPS
-    if _SIMULATED_STEPS[steps] * batch * hidden * max(hidden, 256) <= _MOST_WORK
-]
+def points(*, backward: bool) -> list[Point]:
+    """Each B and H has one dtype, in rotation. The longest runs of the largest sizes are left out."""
+    most = _MOST_BACKWARD_WORK if backward else _MOST_WORK
+    return [
+        Point(steps, batch, hidden, DTYPES[(row + column) % len(DTYPES)], backward)
+        for row, hidden in enumerate(SIZES)
+        for column, batch in enumerate(BATCHES)
+        for steps in STEPS
+        if _SIMULATED_STEPS[steps] * batch * hidden * max(hidden, 256) <= most
+    ]
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ class Result:
     ours_us: float
     baseline_us: float
     fast_us: float | None = None
-    """Only where `exact` loses."""
+    """Only where the forward pass of `exact` loses."""
 
     @property
     def speedup(self) -> float:
@@ -63,18 +72,24 @@ class Result:
 
 def measure(point: Point) -> Result:
     shape = point.shape()
+    if point.backward:
+        theirs = backward_baseline.modelled_us(shape.config, point.steps, point.batch)
+        return Result(point, shape.modelled_us(backward=True), theirs)
     result = Result(point, shape.modelled_us(), baseline.modelled_us(shape.config, point.steps, point.batch))
     if result.speedup >= 1 or point.dtype == "fp32":
         return result
     return replace(result, fast_us=point.shape("fast").modelled_us())
 
 
-def measure_all() -> list[Result]:
-    return run_all(measure, POINTS)
+def measure_all(*, backward: bool = False) -> list[Result]:
+    return run_all(measure, points(backward=backward))
 
 
 def main() -> None:
-    results = measure_all()
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--backward", action="store_true")
+    backward = parser.parse_args().backward
+    results = measure_all(backward=backward)
 
     def cell(hidden: int, batch: int) -> str:
         found = {each.point.steps: each for each in results if each.point[1:3] == (batch, hidden)}
@@ -85,7 +100,10 @@ def main() -> None:
     losses = [each for each in results if each.speedup < 1]
     mean = geometric_mean(each.speedup for each in results)
     print(f"{len(results) - len(losses)} of {len(results)} points win. The geometric mean over all is {mean:.2f}.\n")
-    print_table(
+    if backward:
+        times = ([each.point, f"{each.baseline_us:,.0f}", f"{each.ours_us:,.0f}"] for each in losses)
+        return print_table(["Slower than the baseline", "Baseline, us", "Ours"], times)
+    return print_table(
         ["Slower than the baseline", "Baseline, us", "`exact`", "Its products at peak", "`fast`"],
         (
             [

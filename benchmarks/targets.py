@@ -59,6 +59,12 @@ CLIFF = 1.1
 PER_TOKEN_SHARE = 0.1
 SECOND_DIRECTION = 1.2
 TRAINING_OVER_INFERENCE = 3.5
+# Large weights and few steps, between the points of the sweep.
+SHORT_BACKWARD_CALLS = [
+    sweep.Point(8, 256, 2048, "fp16", backward=True),
+    sweep.Point(1, 512, 1024, "bf16", backward=True),
+]
+WIDE_INPUT, WIDE_INPUT_BACKWARD_US = Shape("I=4096, H=64, T=100, B=8", GRUConfig(input=4096, hidden=64), 100, 8), 126
 
 
 class Check(NamedTuple):
@@ -130,6 +136,12 @@ def swept() -> Iterator[Check]:
             yield Check(f"{result.point}, speed-up of `fast`", result.baseline_us / result.fast_us, 1, at_least=True)
 
 
+def swept_backward() -> Iterator[Check]:
+    for result in [*sweep.measure_all(backward=True), *run_all(sweep.measure, SHORT_BACKWARD_CALLS)]:
+        yield Check(f"{result.point}, speed-up", result.speedup, 1, at_least=True)
+    yield Check(f"{WIDE_INPUT.name}, backward, us", WIDE_INPUT.modelled_us(backward=True), WIDE_INPUT_BACKWARD_US)
+
+
 def training_steps() -> Iterator[Check]:
     shapes = CASES + MODELS
     for result, inference in zip(run_all(training.measure, shapes), run_all(Shape.modelled_us, shapes), strict=True):
@@ -165,6 +177,7 @@ GROUPS = {
     "planner": against_tune,
     "edges": class_edges,
     "sweep": swept,
+    "backward-sweep": swept_backward,
     "training": training_steps,
     "per-token": per_token,
     "memory": workspaces,
