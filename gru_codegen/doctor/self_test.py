@@ -63,6 +63,14 @@ _LARGE_MATMULS: dict[str, tuple[dict[str, int], dict[str, int], int, int]] = {
     ),
     "vector": ({"hidden": 60, "input": 12, "layers": 2}, {"wavefront": True}, 32, 130),
 }
+# For `split` in fp16, with its tiling, T and B: tiles with heads, copied weights, staged inputs, and two rounds whose
+# jobs differ in length.
+_TALL_TILES = (
+    {"hidden": 380, "input": 300, "batch_first": True},
+    {"schedule": "split", "cores": 3, "units": 128, "halves": 2, "groups": 11, "rows": 4},
+    7,
+    330,
+)
 # Enough for layers that run in turn to need a second segment of time.
 _SEGMENTED_STEPS = 200
 _STEPS = 32
@@ -113,6 +121,8 @@ def cases(schedule: str | None = None, dtype: str | None = None) -> Iterator[Cas
         if (config.tiling.schedule, config.dtype) == ("spread", "fp16"):
             for features in (_PER_TOKEN, ("backward", *_PER_TOKEN)):
                 yield Case(config.replace(**_PER_TOKEN_SHAPE), features=features)
+        if (config.tiling.schedule, config.dtype) == ("split", "fp16"):
+            yield Case(asked.replace(**_TALL_TILES[0], tiling=_TALL_TILES[1]), *_TALL_TILES[2:], features=("reset",))
         if (fields := _RECURRENCES.get((str(config.tiling.schedule), config.dtype))) is not None:
             other = config.replace(recurrence={"reset_after": False, **fields})
             for feature in ("tape", "backward"):
@@ -135,6 +145,8 @@ def verdict(case: Case, outcome: Outcome) -> Finding:
     faults = [f"wrong {name}: {share:.3g} times the allowed error" for name, share in errors.items() if not share < 1]
     if facts.get("repeats") is False:
         faults.append("launches on the same input gave different results")
+    if facts.get("starts_from_zeros") is False:
+        faults.append("a launch with no h0 gave other results than one with an h0 of zeros")
     # What becomes of the stock operator is not our kernel's fault: it refuses bf16, for one.
     if outcome.failure and facts["stage"] != "timing nn.GRU":
         faults.append(outcome.failure)

@@ -1,6 +1,7 @@
 """In a child process: one kernel on the simulator and on the device, compared and timed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from ..runtime.kernel import load_kernel
 from ..runtime.profiling import planned_us
 from ..spec.variant import Features
 from ..verify.accuracy import judge_exact, judge_gradient
-from ..verify.inputs import make_sample
+from ..verify.inputs import Sample, make_sample
 from ..verify.judge import Bench, run_sample
 from ..verify.reference import reference
 from ..verify.tape import with_readable_tape
@@ -56,12 +57,21 @@ def main(tell: Tell, config: dict[str, Any], features: Sequence[str], steps: int
         for label in first
     }
     tell(errors=errors, repeats=repeats)
+    if not variant.features.backward:
+        tell(starts_from_zeros=_starts_from_zeros(sample, Bench(device)))
 
     tell(stage="timing the kernel")
     tell(measured_us=measure_kernel(variant, steps, batch))
     if not features:
         tell(stage="timing nn.GRU")
         tell(stock_us=measure_stock(variant, steps, batch))
+
+
+def _starts_from_zeros(sample: Sample, bench: Bench) -> bool:
+    """With no h0, a kernel skips its first product."""
+    assert sample.h0 is not None
+    absent, given = (run_sample(replace(sample, h0=h0), {}, bench) for h0 in (None, torch.zeros_like(sample.h0)))
+    return torch.equal(absent["hn"], given["hn"])
 
 
 def _same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:

@@ -21,6 +21,7 @@ _WIDEST_BAND, _TALLEST_BAND = 256, 192
 _MOST_PLANE_PITCH = 65535  # of one Fixpipe with several gates
 # A product of fewer 16-bit multiplications than this waits for its chain, and not for the cube.
 _LEAST_PIPELINED_WORK = 10**7
+_STAGING_PAYS = 0.99
 
 
 class _Choice(NamedTuple):
@@ -55,7 +56,8 @@ def cube_tilings(
     def best_of(tiles: CubeTiling) -> float:
         if not _fits_l0(team, tiles):
             return inf
-        ways = {each: estimate(each) for filled in in_l1(team, tiles) for each in _ways(team, filled)}
+        overlapping = (each for filled in in_l1(team, tiles) for each in _overlaps(team, filled))
+        ways = dict(_with_staging(team, each, estimate) for each in overlapping)
         found.update(ways)
         return min(ways.values(), default=inf)
 
@@ -178,11 +180,13 @@ def _projection_tiles(team: Team, m: int, sum_bytes: int) -> list[list[Tile]]:
     return [_deepened(m, n, band, depth, variant.element_bytes)[:end] for n, band in shapes]
 
 
-def _ways(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
-    for each in _overlaps(team, cube):
-        yield each
-        if each.product and each.projection and may_stage(team):
-            yield each._replace(projection=each.projection._replace(staged=True))
+def _with_staging(team: Team, cube: CubeTiling, estimate: Callable[[CubeTiling], float]) -> tuple[CubeTiling, float]:
+    """With staged inputs if they gain enough for their workspace."""
+    plain = cube, estimate(cube)
+    if not (cube.product and cube.projection and may_stage(team)):
+        return plain
+    staged = cube._replace(projection=cube.projection._replace(staged=True))
+    return (staged, ns) if (ns := estimate(staged)) < _STAGING_PAYS * plain[1] else plain
 
 
 def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:

@@ -71,6 +71,12 @@ def test_the_cases_cover_the_ways_of_the_matmuls():
     assert streamed.pipelined
     assert streamed.product.reused
     assert streamed.projection.staggered
+    case = next(case for case in cases("split", "fp16") if case.features == ("reset",))
+    tall = make_plan(case.variant, case.batch)
+    assert all(tile.head and tile.copied for tile in tall.cube.tiles)
+    assert tall.has.staged_inputs
+    assert tall.has.state_in_portions
+    assert tall.sharing.fastest(case.steps, case.batch).rounds == 2
 
 
 @pytest.mark.parametrize("feature", ["tape", "backward"])
@@ -142,3 +148,8 @@ def test_only_the_stock_operator_may_fail(facts, failure, status):
     assert finding.status == status
     assert (failure or "wrong y") in finding.text
     assert "its last words" in finding.details
+
+
+def test_a_first_step_that_needs_an_h0_fails():
+    finding = verdict(next(cases()), Outcome(GOOD | {"starts_from_zeros": False}, None, ""))
+    assert (finding.status, "no h0" in finding.text) == ("FAIL", True)
