@@ -38,7 +38,7 @@ def test_a_lone_row_and_bands():
 
 
 def test_time_major_rows():
-    assert_right(staged(hidden=600, schedule="split", cores=4, units=160, halves=2, groups=11, rows=4), 4, 100)
+    assert_right(staged(hidden=128, input=1000, schedule="split", cores=8, units=16, halves=2, rows=32), 7, 100)
 
 
 def test_whole_lines_are_staged_only_when_far_apart_and_give_the_same_bits():
