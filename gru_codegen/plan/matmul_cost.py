@@ -6,7 +6,7 @@ from ..chip.arch import ARCH
 from .copy_cost import COST, Copy, busy_cores, cycle_ns, remembered
 from .layout import FRACTAL, L0_SLOTS, CubeTiling, Tile, divide_up, round_up
 from .matmul import Matmul, projection_of
-from .staging import has_far_rows
+from .staging import has_far_rows, staging_of
 from .team import RowSplit, Team
 
 # Fitted to modelled times. Cores start at different slabs, so a core finds all other readers ahead of it at a share of
@@ -209,8 +209,9 @@ def projection_effort(
     rows, depth = band_rows(chunk, m), min(chunk.depth, width)
     calls = min(steps, job_rows) if split.teams > 1 or variant.config.batch_first else 1
     calls = min(job_rows, rows) if has_far_rows(team, width) else calls
-    pitch, calls = (0, 1) if chunk.staged and layer == 0 else (width * element, calls)
-    inputs = Copy("nd2nz", rows, depth * element, pitch, team.slices, calls)
+    inputs = Copy("nd2nz", rows, depth * element, width * element, team.slices, calls)
+    if chunk.staged and layer == 0:
+        inputs = Copy("nd2nz", rows, depth * element, readers=divide_up(team.slices, staging_of(team).copies))
     one = effort_of(team, split, matmul, width, inputs, m, stages, two_sums=two_sums)
     terms = variant.terms if layer else 1
     return one._replace(tiles=terms * one.tiles, busy=terms * one.busy, traffic=terms * one.traffic)
