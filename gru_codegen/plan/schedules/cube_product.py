@@ -20,8 +20,8 @@ from ..vector_buffers import planes
 GROUPS = (1, 2, 3, 4, 6, 8, 11, 16, 22)
 # To bring h into the cube's layout, by its number of terms.
 _MAKING_OPERAND = {1: Work(2, 3), 2: Work(6, 17)}
-# Fitted to forward kernels. A turn's copies wait about as long again for those of the other cores, and a pipelined
-# product waits for the slabs that are ahead of it.
+# Fitted to forward kernels. Where a barrier keeps all cores in step, a turn's copies wait about as long again for
+# those of the others. A pipelined product waits for the slabs that are ahead of it.
 _CONTENTION, _BEHIND_A_STAGE_NS = 0.9, 80
 
 
@@ -57,7 +57,7 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
     turn, vector_turns, traffic = _vector_ns(team, split, cube.operand_copies)
     staging = staging_ns(team, split) if cube.projection and cube.projection.staged else 0
     barrier = COST["barrier_ns"] if team.step_barrier else 0
-    delay = _CONTENTION * team.groups * traffic / len(products)
+    delay = _CONTENTION * team.groups * traffic / len(products) * team.step_barrier
     delay += _BEHIND_A_STAGE_NS * (cube.stages - 1) * cube.pipelined
     chain = Chain(
         products=products,
