@@ -3,6 +3,7 @@
 from ..chip.arch import ARCH
 from .bundles import CLOSING_NS, STRIP_BYTES_PER_NS, Bundles, bundles_of
 from .copy_cost import COST, remembered
+from .joint import fetching_ns
 from .layout import CubeTiling
 from .team import RowSplit, Team
 
@@ -39,6 +40,9 @@ def bundles_ns(team: Team, cube: CubeTiling, split: RowSplit, steps: int, step: 
         )
         totals += split.teams * _TERM_NS * len(layer.products)
         last = max(work, _partly_filled_ns(bundles, index, length * rows))
+        if length == steps * split.rounds:  # the only bundle is the first to touch W_ih and the sums
+            first_sums = 4 * layer.sum_floats * split.teams / COST["hbm_cube_bytes_per_ns"]
+            last = max(last, first_sums + fetching_ns(team, layer.products[0].width, 0))
         beside_steps = steps - length / split.rounds
         return beside_steps * max(loaded - step, 0) + steps / length * closing + (last + totals) / split.rounds
 

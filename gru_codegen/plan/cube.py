@@ -85,9 +85,9 @@ def copying(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
         is_whole = not is_product or len(team.arithmetic.phases) == 1  # one pass has all of its slabs
         is_ragged = any(width * element % ARCH.gm_line for width in widths)
         suits_short_calls = matmul.slab_depth * element >= ARCH.gm_line  # they load from the weight itself
-        # A backward tile has only a piece of each row, and all teams read it.
-        is_slow = team.variant.features.backward or (is_ragged and suits_short_calls)
-        copied = is_whole and is_slow and 0 < size <= room
+        if team.variant.features.backward:  # a tile has only a piece of each row
+            is_ragged, suits_short_calls = True, matmul.tiles == 1 or matmul.tile.n * element >= ARCH.gm_line
+        copied = is_whole and is_ragged and suits_short_calls and 0 < size <= room
         tiles.append(matmul.tile._replace(copied=copied))
         room -= size * copied
     yield cube._replace(product=tiles[0], projection=cube.projection and tiles[1])

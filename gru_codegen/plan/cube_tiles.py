@@ -18,6 +18,7 @@ Option = TypeVar("Option")
 
 _MAX_CHUNK_ROWS = 512
 _WIDEST_BAND, _TALLEST_BAND = 256, 192
+_NARROWEST_BACKWARD_TILE = 64
 _MOST_PLANE_PITCH = 65535  # of one Fixpipe with several gates
 # A product of fewer 16-bit multiplications than this waits for its chain, and not for the cube.
 _LEAST_PIPELINED_WORK = 10**7
@@ -108,7 +109,8 @@ def _shapes(team: Team, m: int, columns: int, sum_bytes: int) -> list[tuple[int,
     most = min(sum_bytes // (4 * m), L0_SLOT_BYTES // (FRACTAL * team.variant.element_bytes))
     even = list(dict.fromkeys(even_pieces(columns, most // share) for share in (1, 2, 3, 4, 8, 16, 32)))
     if team.variant.features.backward:
-        return [(n, 0) for n in even[:3]]
+        # Each tile loads the operand again, and pays whole lines for its piece of W_hh's rows.
+        return [(n, 0) for n in even[:3] if n >= min(even[0], _NARROWEST_BACKWARD_TILE)]
     # A tile that has whole gates, or an even part of one, leaves L0C in fewer calls and longer rows.
     aligned = columns if even[0] == columns else even_pieces(team.units, most)
     shapes = [(n, 0) for n in dict.fromkeys([aligned, even[0], even_pieces(team.units, most), *even[1:]])][:3]

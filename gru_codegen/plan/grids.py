@@ -81,6 +81,8 @@ class Product(NamedTuple):
     """Its tiles are added to what the workspace holds."""
     final_pitch: int = 0
     """If not 0, its tiles are rounded and go to the user's tensor, whose rows have so many elements."""
+    is_once: bool = False
+    """No earlier bundle has brought its part of the user's tensors to L2."""
 
 
 @lru_cache(maxsize=4096)
@@ -166,7 +168,8 @@ def grid_ns(product: Product, room: Room, grid: Grid) -> float:
     multiply = depth * m * n / FRACTAL**3 * COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
     to_l0 = depth * element * (m / COST["l1_to_l0a_bytes_per_cycle"] + n / COST["l1_to_l0b_bytes_per_cycle"])
     if element == 4:  # a call for each band of rows, and for each 16 columns
-        copies, moves = copies * depth // FRACTAL, (m + n) / FRACTAL
+        by_tokens = (copies - 1) * product.is_dx  # that left operand needs no bands
+        copies, moves = by_tokens + (copies - by_tokens) * depth // FRACTAL, (m + n) / FRACTAL
     else:
         moves = (min(m, grid.leaf_depth) + min(n, grid.leaf_depth)) / FRACTAL
         moves = moves if product.is_dx else min(n, grid.leaf_depth) / FRACTAL + (m / FRACTAL if leaves > 1 else 1)
@@ -180,4 +183,19 @@ def grid_ns(product: Product, room: Room, grid: Grid) -> float:
         whole, partial = Copy("fixpipe", m, grid.n * element, product.final_pitch * element).lines
         partial_ns = partial * room.cycle_ns / COST["line_from_fixpipe_bytes_per_cycle"]
         store = ARCH.gm_line * (whole / COST["fixpipe_bytes_per_ns"] + partial_ns) * n / grid.n
-    return row_tiles * column_tiles * (max(summing, store) if room.sum_slots > 1 else summing + store)
+    on_core = row_tiles * column_tiles * (max(summing, store) if room.sum_slots > 1 else summing + store)
+    fetching = _fetching_ns(product, element, grid.n)
+    return max(on_core, fetching) + 0.2 * min(on_core, fetching)
+
+
+def _fetching_ns(product: Product, element: int, n: int) -> float:
+    """Of W_ih or dW from HBM. Rows that start or end inside a granule each fetch their own lines."""
+    rows, pitch = (product.depth, product.columns) if product.is_dx else (product.rows, product.final_pitch)
+    size = float(rows * pitch * element * product.is_once)
+    if size and pitch * element % ARCH.granule:
+        size = (
+            divide_up(pitch, n)
+            * ARCH.gm_line
+            * sum(Copy("nd2nz", rows, min(n, pitch) * element, pitch * element).lines)
+        )
+    return size / COST["hbm_cube_bytes_per_ns"]

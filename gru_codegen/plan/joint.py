@@ -13,8 +13,7 @@ from .layout import FRACTAL, Buffer, round_up
 from .team import Team
 from .weight_products import Layer, WeightProduct, placed, weight_products
 
-# The grids of dW are chosen for so many steps. Those of dx are for these tokens, and each serves up to twice as many.
-_USUAL_STEPS = 8
+# The grids of dx are chosen for these tokens, and each serves up to twice as many.
 _INPUT_TOKENS = (32, 128, 512, 2048)
 _SHARE_OF_PEAK = 0.6
 # For the flags and the barrier, and for the pipelines to fill. Fitted, beside a team's last bundle.
@@ -26,15 +25,20 @@ class Joint:
     team: Team
     room: Room
     """With the blocks of all teams."""
+    few_tokens = 384
+    """Up to here, storing dW takes longer than multiplying it, and other products are the fastest."""
 
     @cached_property
-    def layers(self) -> list[Layer]:
+    def short_layers(self) -> list[Layer]:
         """The first, and what stands for all above it."""
-        variant = self.team.variant
-        return [
-            placed(each for product in weight_products(variant, width) for each in self._fastest_form(product))
-            for width in variant.input_widths[:2]
-        ]
+        return self._layers(self.few_tokens // 3)
+
+    @cached_property
+    def long_layers(self) -> list[Layer]:
+        return self._layers(self.few_tokens * 4)
+
+    def layers(self, tokens: int) -> list[Layer]:
+        return self.short_layers if tokens <= self.few_tokens else self.long_layers
 
     @cached_property
     def input_grids(self) -> list[Ladder]:
@@ -44,8 +48,10 @@ class Joint:
         ]
 
     @property
-    def sum_floats(self) -> int:
-        return max(layer.sum_floats for layer in self.layers)
+    def sum_floats(self) -> tuple[int, int]:
+        """With few tokens, and with more. A longer call never has less room."""
+        few, more = (max(layer.sum_floats for layer in layers) for layers in (self.short_layers, self.long_layers))
+        return few, max(few, more)
 
     @property
     def buffers(self) -> tuple[Buffer, ...]:
@@ -61,48 +67,57 @@ class Joint:
         """All that it adds to the recurrence."""
 
         def layer_ns(index: int) -> float:
-            layer, (cubes, strips) = self.layers[index], self._cores_ns(index, tokens, teams)
-            fetching = _fetching_ns(self.team, layer.products[0].width, tokens)
+            layer, (cubes, strips) = self.layers(tokens)[index], self._cores_ns(index, tokens, teams)
+            fetching = fetching_ns(self.team, layer.products[0].width, tokens)
             return _WAITS_NS + max(cubes, fetching + 4 * layer.sum_floats / COST["hbm_cube_bytes_per_ns"]) + strips
 
         return self._over_sublayers(layer_ns)
 
     def _over_sublayers(self, layer_ns: Callable[[int], float]) -> float:
-        config, times = self.team.variant.config, list(map(layer_ns, range(len(self.layers))))
+        config, times = self.team.variant.config, list(map(layer_ns, range(len(self.input_grids))))
         return config.directions * (times[0] + (config.layers - 1) * times[-1])
 
     def _cores_ns(self, index: int, tokens: int, teams: int) -> tuple[float, float]:
         """Of the cube cores, and of the vector cores before and after them. dx leaves while dW is multiplied."""
-        layer, ladder, blocks = self.layers[index], self.input_grids[index], teams * self.team.slices
+        layer, ladder, blocks = self.layers(tokens)[index], self.input_grids[index], teams * self.team.slices
         dx = self._dx(layer.products[0].width, tokens), grid_for(ladder, tokens).for_crew(blocks).for_rows(tokens)
-        dw = ((self._dw(each, round_up(tokens, FRACTAL)), each.grid.for_crew(blocks)) for each in layer.products)
+        dw = ((self._dw(each, tokens), each.grid.for_crew(blocks)) for each in layer.products)
         moved = self.room.element_bytes * tokens * layer.copy_columns + 4 * layer.sum_floats
         strips = moved / (ARCH.vector_cores * blocks * STRIP_BYTES_PER_NS)
         return sum(grid_ns(product, self.room, grid) for product, grid in (dx, *dw)), strips
 
     def _dx(self, width: int, tokens: int) -> Product:
-        return Product(tokens, width, GATE_COUNT * self.team.span, is_dx=True, reads_weights=True)
+        return Product(tokens, width, GATE_COUNT * self.team.span, is_dx=True, reads_weights=True, is_once=True)
 
-    def _dw(self, product: WeightProduct, tokens: int = 0) -> Product:
-        team = self.team
-        rows, usual = len(product.parts) * team.span, _USUAL_STEPS * team.most_teams * team.job_rows
-        return Product(
-            rows, product.columns, tokens or min(max(usual, 256), 2048), final_pitch=product.width * product.is_final
-        )
+    def _dw(self, product: WeightProduct, tokens: int) -> Product:
+        rows, depth = len(product.parts) * self.team.span, round_up(tokens, FRACTAL)
+        return Product(rows, product.columns, depth, final_pitch=product.width * product.is_final, is_once=True)
 
-    def _fastest_form(self, whole: WeightProduct) -> list[WeightProduct]:
+    def _layers(self, tokens: int) -> list[Layer]:
+        variant = self.team.variant
+        return [
+            placed(each for product in weight_products(variant, width) for each in self._fastest_form(product, tokens))
+            for width in variant.input_widths[:2]
+        ]
+
+    def _fastest_form(self, whole: WeightProduct, tokens: int) -> list[WeightProduct]:
         """Sums in fp32 cost a trip through GM, and a product for the edge costs another pass over G."""
 
-        def ns(products: list[WeightProduct]) -> float:
-            summed = sum(self._dw(each).rows * each.columns for each in products if not each.is_final)
-            trip = 4 * summed * (1 / COST["hbm_cube_bytes_per_ns"] + 1 / COST["hbm_vector_bytes_per_ns"])
-            return trip + sum(best_grid(self._dw(each), self.room)[0] for each in products)
+        def ns(product: WeightProduct) -> float:
+            sizes = self._dw(product, tokens)
+            trip = (
+                4
+                * sizes.rows
+                * sizes.columns
+                * sum(1 / COST[f"hbm_{core}_bytes_per_ns"] for core in ("cube", "vector"))
+            )
+            return best_grid(sizes, self.room)[0] + (0 if product.is_final else trip)
 
-        fastest = min([whole], whole.final_and_edge(), key=ns)
-        return [each._replace(grid=best_grid(self._dw(each), self.room)[1]) for each in fastest]
+        fastest = min([whole], whole.final_and_edge(), key=lambda products: sum(map(ns, products)))
+        return [each._replace(grid=best_grid(self._dw(each, tokens), self.room)[1]) for each in fastest]
 
 
-def _fetching_ns(team: Team, width: int, tokens: int) -> float:
+def fetching_ns(team: Team, width: int, tokens: int) -> float:
     """For what L2 has not seen before: W_ih, dW, and the tokens' operands and dx."""
     hidden, element = team.variant.config.hidden, team.variant.element_bytes
     weights = element * GATE_COUNT * hidden * (2 * width + hidden)
@@ -121,7 +136,7 @@ def rough_joint_ns(team: Team, tokens: int) -> float:
         fractals = tokens * GATE_COUNT * hidden * (2 * width + hidden) / FRACTAL**3
         copying = variant.element_bytes * tokens * (width + hidden) / (ARCH.vector_cores * blocks * STRIP_BYTES_PER_NS)
         multiplying = fractals * cycles * cycle_ns(team) / blocks / _SHARE_OF_PEAK
-        return _WAITS_NS + copying + multiplying + _fetching_ns(team, width, tokens)
+        return _WAITS_NS + copying + multiplying + fetching_ns(team, width, tokens)
 
     return (
         variant.config.directions * sum(map(layer_ns, variant.input_widths)) + blocks * 2 * COST["launch_per_core_ns"]

@@ -16,8 +16,6 @@ from .team import RowSplit, Team
 # The sizes at which a joint bundle's work is estimated, and those that may be its limit.
 _MANY_TOKENS = 1024
 _JOINT_LIMITS = tuple(size << shift for shift in range(3, 14) for size in (2, 3))
-# The estimates are rough, and a long call's own bundles take less memory.
-_LEAST_GAIN = 1.02
 
 
 class Estimates(NamedTuple):
@@ -64,7 +62,7 @@ class Sharing:
         def gain(tokens: int) -> float:
             batch = min(tokens, self._batch)
             rings, joint = (self._call_ns(divide_up(tokens, batch), batch, joint=each) for each in (False, True))
-            return log(rings / joint / _LEAST_GAIN)
+            return log(rings / joint)
 
         most = most_joint_tokens(bundles_of(self._team, self._cube))
         limits = [tokens for tokens in _JOINT_LIMITS if tokens <= most]

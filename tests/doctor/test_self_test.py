@@ -57,7 +57,7 @@ def test_the_cases_cover_bundles_that_lap_their_ring():
 def test_the_cases_cover_joint_bundles():
     plans = ((make_plan(case.variant, case.batch), case) for case in cases() if "backward" in case.features)
     joint = [plan for plan, case in plans if plan.sharing.is_joint(case.steps, case.batch)]
-    rounding = [plan for plan in joint if any(each.is_final for each in plan.joint.layers[0].products)]
+    rounding = [plan for plan in joint if any(each.is_final for each in plan.joint.short_layers[0].products)]
     assert {plan.variant.config.dtype for plan in rounding} >= {"fp16", "bf16"}
     assert any(plan.has.copied_weights for plan in joint)
     assert {plan.has.joint_buffers for plan in joint} == {False, True}

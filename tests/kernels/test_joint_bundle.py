@@ -55,7 +55,7 @@ def test_its_workspace_holds_no_dw():
 def test_a_gradient_that_the_cube_cores_round_overflows_to_infinity():
     """A loss scaler looks for that."""
     kernel = kernel_of("vector")
-    assert any(each.is_final for each in make_plan(kernel, 29).joint.layers[0].products)
+    assert any(each.is_final for each in make_plan(kernel, 29).joint.short_layers[0].products)
     sample = make_sample(kernel, 3, 29)
     deaf = sample.parameters | {"weight_ih[0]": torch.zeros_like(sample.parameters["weight_ih[0]"])}
     sample = replace(sample, x=sample.x.sign() * 2**15, parameters=deaf)

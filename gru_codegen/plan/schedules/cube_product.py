@@ -77,7 +77,9 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
         (barrier + each.lead) / 4 if cube.pipelined else barrier + each.lead - each.saved for each in products
     )
     cube_busy = team.halves * (sum(each.busy for each in products) + waiting)
-    start = weights_ns(team, split, team.product.n, team.product.k, team.variant.config.hidden)
+    # In a backward kernel, each tile loads its own piece of every row.
+    pieces = product_of(team, cube.product).tiles if team.variant.features.backward else 1
+    start = pieces * weights_ns(team, split, team.product.n // pieces, team.product.k, team.variant.config.hidden)
     start += sum(copying_ns(team, split, matmul) for matmul in matmuls_of(team, cube))
     return cost.Pace(max(step_ns(chain), chain.traffic), start, cube_busy, chain=chain)
 
