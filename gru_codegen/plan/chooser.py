@@ -16,7 +16,7 @@ from .layout import CubeTiling
 from .memory import place
 from .plan import Plan
 from .schedules import SCHEDULES
-from .search import Candidate, best_tiling, in_ub, rank_candidates, step_ns, with_most_rows
+from .search import Candidate, best_tiling, fits_ub, in_ub, rank_candidates, step_ns, with_most_rows
 from .team import Team
 from .vector_buffers import with_longest_strips
 from .workspace import workspace_of
@@ -93,10 +93,11 @@ def _with_room(best: Candidate, batch: int) -> Candidate:
 
 
 def _roomiest(team: Team) -> list[Team]:
-    """For each number of groups that the config and the schedule allow."""
+    """For each number of groups that the config, the schedule and UB allow."""
     tiling = team.variant.tiling
     allowed = [tiling.groups or 1] if tiling.groups or tiling.rows else SCHEDULES[team.schedule].groups
-    return [with_most_rows(replace(team, groups=groups, rows=1, wave_steps=0)) for groups in allowed]
+    least = (replace(team, groups=groups, rows=1, wave_steps=0) for groups in allowed)
+    return [with_most_rows(each) for each in least if fits_ub(each)]
 
 
 def _holding(team: Team, rows: int) -> Team:

@@ -99,7 +99,7 @@ def in_ub(team: Team) -> list[Buffer]:
 @lru_cache(maxsize=256)
 def with_most_rows(team: Team) -> Team:
     choices = range(2, min(team.variant.tiling.rows or MAX_ROWS, most_job_rows(team) // team.shares) + 1)
-    return replace(team, rows=1 + bisect_left(choices, True, key=lambda rows: not _fits(replace(team, rows=rows))))
+    return replace(team, rows=1 + bisect_left(choices, True, key=lambda rows: not fits_ub(replace(team, rows=rows))))
 
 
 def _candidates(schedule: Schedule, variant: Variant, batch: int) -> list[Candidate]:
@@ -197,7 +197,7 @@ def _with_rows(shape: Team, batch: int) -> Team:
     return team
 
 
-def _fits(team: Team) -> bool:
+def fits_ub(team: Team) -> bool:
     try:
         place(in_ub(team))
     except TilingError:

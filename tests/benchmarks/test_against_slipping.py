@@ -15,6 +15,7 @@ from benchmarks.steps import Point, us_per_step
 SLACK = 0.02
 STEPS_US = {
     Point(16, 1): 0.2672,
+    Point(48, 96): 0.6098,
     Point(64, 16): 0.4933,
     Point(64, 96): 0.7778,
     Point(16, 1, layers=4): 0.3702,
@@ -36,7 +37,7 @@ CALLS_US = {
     "GRU4Rec": 160.1,
     "WaveRNN": 103,
     "DeepSpeech2": 490.2,
-    "Domino": 843,
+    "Domino": 827.0,
 }
 TRAINING_US = {"case 2": 48.54, "DeepFilterNet3": 175.9, "Qlib": 364.9}
 

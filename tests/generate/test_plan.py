@@ -2,7 +2,7 @@ import re
 from itertools import combinations
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gru_codegen.chip.arch import ARCH
@@ -30,6 +30,7 @@ from tests.kernels.variants import variant
     ),
     st.integers(1, 5000),
 )
+@example(variant(hidden=2048, input=734, direction="bi", layers=12, cores=8), 734)  # UB cannot hold the most groups
 def test_every_supported_size_has_a_plan_whose_buffers_fit_side_by_side(kernel, batch):
     plan = make_plan(kernel, batch)
     assert plan.team.split(batch).teams * plan.team.least_cores <= kernel.config.cores
