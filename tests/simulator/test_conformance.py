@@ -42,6 +42,11 @@ def test_nd2nz_may_not_put_two_blocks_in_one_place():
     assert "two blocks in one place" in str(fault)
 
 
+def test_a_copy_from_l1_to_gm_keeps_the_order_and_needs_an_event():
+    np.testing.assert_array_equal(compute("copy_through_l1", 1, data=COUNTING, shape=320, dtype=np.float16), COUNTING)
+    assert fault_of("copy_through_l1", 0, output=np.empty(320, np.float16)).kind == "hazard"
+
+
 def test_strides_of_a_copy_to_l1_are_gaps():
     blocks = COUNTING.reshape(-1, 16)
     expected = np.full((16, 32), -1)

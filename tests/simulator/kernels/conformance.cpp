@@ -69,6 +69,15 @@ KERNEL(copy_to_l1_with_gaps, kCube) {
     conformance::ShowL1(a);
 }
 
+// p: whether the store waits for the load.
+KERNEL(copy_through_l1, kCube) {
+    DataCopy(At<half>(TPosition::A1), Gm<half>(a.input), 320);
+    if (a.p[0]) {
+        HANDOFF(MTE2_MTE3);
+    }
+    DataCopy(Gm<half>(a.output), At<half>(TPosition::A1), 320);
+}
+
 KERNEL(fixpipe_over_fixpipe, kCube) {
     conformance::MultiplyByTranspose<half>(a);
     Fixpipe(Gm(a.output), At<float>(TPosition::CO1), conformance::OneFractal());
