@@ -166,8 +166,9 @@ def workspaces() -> Iterator[Check]:
             config = GRUConfig(hidden=64, layers=3, tiling={"schedule": name, "wavefront": wavefront})
             kernels[f"{name}, wavefront {wavefront}"] = variant_of(config)
     for name, variant in kernels.items():
-        short, long = (memory.workspace(variant, Sizes(length, 32, length * 32)) for length in (100, 10_000))
-        yield Check(f"Workspace at T=10,000 over T=100: {name}", long / short, 1)
+        least = 1000 if variant.features.backward else 100  # a shorter call cannot fill its bundles, and has less
+        short, long = (memory.workspace(variant, Sizes(length, 32, length * 32)) for length in (least, 10_000))
+        yield Check(f"Workspace at T=10,000 over T={least:,}: {name}", long / short, 1)
 
 
 GROUPS = {

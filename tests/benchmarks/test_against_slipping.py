@@ -39,7 +39,8 @@ CALLS_US = {
     "DeepSpeech2": 490.2,
     "Domino": 827.0,
 }
-TRAINING_US = {"case 2": 48.54, "DeepFilterNet3": 175.9, "Qlib": 364.9}
+TRAINING_US = {"case 2": 48.2, "DeepFilterNet3": 175.6, "Qlib": 325.1}
+BACKWARD_US = {targets.WIDE_INPUT: 124.2, targets.SHORT_BACKWARD_CALLS[1].shape(): 104.7}
 
 
 def shortened(name):
@@ -59,6 +60,11 @@ def test_a_call_has_not_slipped(name):
 @pytest.mark.parametrize("name", TRAINING_US)
 def test_a_training_step_has_not_slipped(name):
     assert shortened(name).training_us() <= TRAINING_US[name] * (1 + SLACK)
+
+
+@pytest.mark.parametrize("shape", BACKWARD_US, ids=lambda shape: shape.name)
+def test_a_short_backward_call_has_not_slipped(shape):
+    assert shape.modelled_us(backward=True) <= BACKWARD_US[shape] * (1 + SLACK)
 
 
 def test_the_benchmark_prints_each_miss_and_fails(monkeypatch, capsys):
