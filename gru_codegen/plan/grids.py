@@ -11,6 +11,7 @@ from .layout import FRACTAL, L0_SLOT_BYTES, divide_up, even_pieces, round_up
 _LONGEST_SIDE = 256
 # What a cube core's scalar unit spends on a slab, on each copy for it, on each leaf, and on each move to L0.
 _SLAB_CYCLES, _COPY_CYCLES, _LEAF_CYCLES, _MOVE_CYCLES = 190, 45, 30, 17
+_BANDED_COPY = 3  # times that of a plain one. Fitted.
 
 
 class Grid(NamedTuple):
@@ -167,9 +168,8 @@ def grid_ns(product: Product, room: Room, grid: Grid) -> float:
     load *= (m + n) / (grid.m + grid.n)
     multiply = depth * m * n / FRACTAL**3 * COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
     to_l0 = depth * element * (m / COST["l1_to_l0a_bytes_per_cycle"] + n / COST["l1_to_l0b_bytes_per_cycle"])
-    if element == 4:  # a call for each band of rows, and for each 16 columns
-        by_tokens = (copies - 1) * product.is_dx  # that left operand needs no bands
-        copies, moves = by_tokens + (copies - by_tokens) * depth // FRACTAL, (m + n) / FRACTAL
+    if element == 4:  # a copy goes by bands of rows, and a move by 16 columns
+        copies, moves = copies * _BANDED_COPY, (m + n) / FRACTAL
     else:
         moves = (min(m, grid.leaf_depth) + min(n, grid.leaf_depth)) / FRACTAL
         moves = moves if product.is_dx else min(n, grid.leaf_depth) / FRACTAL + (m / FRACTAL if leaves > 1 else 1)
