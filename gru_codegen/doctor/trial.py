@@ -58,7 +58,7 @@ def main(tell: Tell, config: dict[str, Any], features: Sequence[str], steps: int
     }
     tell(errors=errors, repeats=repeats)
     if not variant.features.backward:
-        tell(starts_from_zeros=_starts_from_zeros(sample, Bench(device)))
+        tell(starts_from_zeros=_starts_from_zeros(sample, exact, Bench(device)))
 
     tell(stage="timing the kernel")
     tell(measured_us=measure_kernel(variant, steps, batch))
@@ -67,10 +67,10 @@ def main(tell: Tell, config: dict[str, Any], features: Sequence[str], steps: int
         tell(stock_us=measure_stock(variant, steps, batch))
 
 
-def _starts_from_zeros(sample: Sample, bench: Bench) -> bool:
+def _starts_from_zeros(sample: Sample, exact: dict[str, torch.Tensor], bench: Bench) -> bool:
     """With no h0, a kernel skips its first product."""
     assert sample.h0 is not None
-    absent, given = (run_sample(replace(sample, h0=h0), {}, bench) for h0 in (None, torch.zeros_like(sample.h0)))
+    absent, given = (run_sample(replace(sample, h0=h0), exact, bench) for h0 in (None, torch.zeros_like(sample.h0)))
     return torch.equal(absent["hn"], given["hn"])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from math import log
 from statistics import geometric_mean
 
 from ..errors import TilingError
@@ -34,6 +35,7 @@ _LARGE_BATCHES = (384, 512, 768, 1024, 1024, 1536, 2048, 4096)
 _CLOSE, _MOST_ROOMY = 1.2, 4
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
 _ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5, 1.25, 1.1), 1.005
+_SHORT_PRODUCT_ROWS = 128
 # The class after LARGE_CLASS is far away, so room is worth more there.
 _PRICE_OF_LARGE_ROOM = 1.02
 
@@ -87,9 +89,16 @@ def _with_room(best: Candidate, batch: int) -> Candidate:
         if team.groups * team.rows > held:
             with suppress(TilingError):
                 roomy = best_tiling(team, batch)
-                if roomy.step_ns <= price * best.step_ns:
+                if roomy.step_ns <= (price if _keeps_slabs(roomy, best) else 1) * best.step_ns:
                     return roomy
     return best
+
+
+def _keeps_slabs(roomy: Candidate, best: Candidate) -> bool:
+    """Twice the rows in a slab of the projection delay a short product by more than the estimate sees."""
+    longer, shorter = roomy.cube.projection, best.cube.projection
+    waits = roomy.team.step_barrier and roomy.cube.product and roomy.cube.product.m <= _SHORT_PRODUCT_ROWS
+    return not (waits and longer and shorter and longer.rows >= 2 * shorter.rows)
 
 
 def _roomiest(team: Team) -> list[Team]:
@@ -111,13 +120,19 @@ def _ranked_for_large_batches(variant: Variant, ranked: list[Candidate]) -> list
     before = _best_plan(variant, LARGE_CLASS)
     served = [step_ns(before.team, before.cube, before.team.split(size)) for size in _LARGE_BATCHES]
 
-    def over_the_class(candidate: Candidate) -> Candidate:
+    def over_the_class(candidate: Candidate) -> list[float]:
         own = [step_ns(candidate.team, candidate.cube, candidate.team.split(size)) for size in _LARGE_BATCHES]
         boundaries = range(bisect_left(_LARGE_BATCHES, LAST_CLASS) + 1)
-        return replace(candidate, step_ns=min(geometric_mean(served[:each] + own[each:]) for each in boundaries))
+        return min((served[:each] + own[each:] for each in boundaries), key=geometric_mean)
 
     def ordered(candidates: Iterable[Candidate]) -> list[Candidate]:
-        return sorted(map(over_the_class, dict.fromkeys(candidates)), key=lambda candidate: candidate.step_ns)
+        """By the squares of their losses at each size, since one cliff is worse than many small losses."""
+        times = {candidate: over_the_class(candidate) for candidate in dict.fromkeys(candidates)}
+        best = [min(at_size) for at_size in zip(*times.values(), strict=True)]
+        losses = {
+            each: sum(log(ns / least) ** 2 for ns, least in zip(times[each], best, strict=True)) for each in times
+        }
+        return [replace(each, step_ns=geometric_mean(times[each])) for each in sorted(times, key=losses.__getitem__)]
 
     def filling(team: Team) -> int:
         return min(team.most_teams * team.job_rows // variant.config.directions, _LARGE_BATCHES[-1]) or 1

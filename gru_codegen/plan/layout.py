@@ -52,7 +52,7 @@ class Tile(NamedTuple):
     copied: bool = False
     """A long job loads the weights from a copy in L1's order, which its first pass over them makes."""
     staged: bool = False
-    """The vector cores gather the rows of x beforehand, where that pays."""
+    """The vector cores gather the input rows beforehand, where that pays."""
 
     @property
     def rows(self) -> int:

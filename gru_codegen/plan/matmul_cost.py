@@ -6,7 +6,7 @@ from ..chip.arch import ARCH
 from .copy_cost import COST, Copy, busy_cores, cycle_ns, remembered
 from .layout import FRACTAL, L0_SLOTS, CubeTiling, Tile, divide_up, round_up
 from .matmul import Matmul, projection_of
-from .staging import has_far_rows, staging_of
+from .staging import has_far_rows, is_slow_to_load, staging_of
 from .team import RowSplit, Team
 
 # Fitted to modelled times. Cores start at different slabs, so a core finds all other readers ahead of it at a share of
@@ -208,9 +208,9 @@ def projection_effort(
     width, m = matmul.depths[min(layer, len(matmul.depths) - 1)], steps * job_rows
     rows, depth = band_rows(chunk, m), min(chunk.depth, width)
     calls = min(steps, job_rows) if split.teams > 1 or variant.config.batch_first else 1
-    calls = min(job_rows, rows) if has_far_rows(team, width) else calls
+    calls = min(job_rows, rows) if has_far_rows(team, layer) else calls
     inputs = Copy("nd2nz", rows, depth * element, width * element, team.slices, calls)
-    if chunk.staged and layer == 0:
+    if chunk.staged and is_slow_to_load(team, layer):
         inputs = Copy("nd2nz", rows, depth * element, readers=divide_up(team.slices, staging_of(team).copies))
     one = effort_of(team, split, matmul, width, inputs, m, stages, two_sums=two_sums)
     terms = variant.terms if layer else 1

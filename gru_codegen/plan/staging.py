@@ -1,4 +1,4 @@
-"""Vector cores gather rows of x that a cube core would be slow to load."""
+"""Vector cores gather input rows that a cube core would be slow to load."""
 
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ _MOST_READERS = 4
 
 
 class Staging(NamedTuple):
+    layers: int
+    """That may be staged, from the first on."""
+    terms: int
     pitch: int
     """Elements of a staged row."""
     strip_rows: int
@@ -25,8 +28,22 @@ class Staging(NamedTuple):
     """A chunk is staged two ahead of its steps, while another block may still load the one before those."""
 
 
-def has_far_rows(team: Team, width: int) -> bool:
-    return team.variant.config.batch_first and width >= _FAR_ROWS_WIDTH
+def _widths(team: Team) -> list[int]:
+    """Of the layers whose input lies whole in memory, and not in a ring."""
+    return list(team.variant.input_widths[: 1 if team.layer_ring else None])
+
+
+def has_far_rows(team: Team, layer: int) -> bool:
+    widths = _widths(team)
+    return team.variant.config.batch_first and layer < len(widths) and widths[layer] >= _FAR_ROWS_WIDTH
+
+
+def is_slow_to_load(team: Team, layer: int) -> bool:
+    """The kernel decides in the same way, but knows how far apart the rows are."""
+    if layer >= len(widths := _widths(team)):
+        return False
+    lines = widths[layer] * team.variant.element_bytes / ARCH.gm_line
+    return has_far_rows(team, layer) or (lines >= 1 and (not lines.is_integer() or _copies(team) > 1))
 
 
 def _copies(team: Team) -> int:
@@ -34,25 +51,24 @@ def _copies(team: Team) -> int:
 
 
 def may_stage(team: Team) -> bool:
-    variant, width = team.variant, team.variant.input_widths[0]
-    row_bytes = width * variant.element_bytes
-    is_slow = has_far_rows(team, width) or (row_bytes > ARCH.gm_line and row_bytes % ARCH.gm_line != 0)
-    is_slow |= _copies(team) > 1
-    return is_slow and not (team.wavefront or variant.features.packed or variant.features.backward)
+    features = team.variant.features
+    has_regular_chunks = not (team.wavefront or features.packed or features.backward)
+    return has_regular_chunks and (is_slow_to_load(team, 0) or is_slow_to_load(team, 1))
 
 
 def staging_of(team: Team) -> Staging:
-    variant, line = team.variant, ARCH.gm_line // team.variant.element_bytes
-    pitch = round_up(variant.input_widths[0], line)
+    variant, widths, line = team.variant, _widths(team), ARCH.gm_line // team.variant.element_bytes
+    pitch = round_up(max(widths), line)
     room = GATE_COUNT * variant.terms * team.plane * 4 // variant.element_bytes  # in a slot of the product's planes
     columns = round_up(divide_up(pitch, divide_up(pitch, room // line * line)), line)
-    return Staging(pitch, room // columns, columns, _copies(team))
+    terms = variant.input_terms if len(widths) > 1 else 1
+    return Staging(len(widths), terms, pitch, room // columns, columns, _copies(team))
 
 
 def staging_ns(team: Team, split: RowSplit) -> float:
     """How long a step's share of it occupies a vector core."""
     staging, element = staging_of(team), team.variant.element_bytes
-    rows = team.shares * split.rows / (team.slices * ARCH.vector_cores)
+    rows = staging.terms * team.shares * split.rows / (team.slices * ARCH.vector_cores)
     strips = rows / staging.strip_rows * divide_up(staging.pitch, staging.strip_columns)
     waits = COST["gm_to_ub_latency_ns"] + COST["l2_miss_latency_ns"] + COST["ub_to_gm_latency_ns"]
     load, store = (Copy(path, rows, staging.pitch * element).ns(team) for path in ("gm_to_ub", "ub_to_gm"))

@@ -48,9 +48,8 @@ def _forward(team: Team, cube: CubeTiling) -> Iterator[Area]:
     if cube.projection.staged:
         staging = staging_of(team)
         elements = cube.projection.m * staging.pitch
-        yield Area(
-            "StagedInputs", "team", variant.config.dtype, staging.slots * staging.copies, elements, "a chunk of x"
-        )
+        slots = staging.slots * staging.copies * staging.terms
+        yield Area("StagedInputs", "team", variant.config.dtype, slots, elements, "a term of a chunk's input")
     # With a tape, the high term of each layer's output is one of the kernel's outputs.
     slots = min(2, variant.config.layers - 1) * (variant.input_terms - variant.features.tape)
     if slots and not team.layer_ring:

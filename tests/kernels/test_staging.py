@@ -1,19 +1,35 @@
-"""Rows of x that the vector cores gather for the cube cores."""
-
-from dataclasses import replace
+"""Input rows that the vector cores gather for the cube cores."""
 
 import pytest
 import torch
 
+from gru_codegen.emit.render import render
 from gru_codegen.plan import make_plan
+from gru_codegen.plan.chooser import complete_plan
 from gru_codegen.verify.inputs import make_sample
-from tests.kernels.variants import BANDS, STAGED, THREE_SLICES, assert_right, prepared, variant
+from gru_codegen.verify.judge import Bench, run_sample, verify_sample
+from gru_codegen.verify.reference import reference
+from tests.kernels.variants import BANDS, STAGED, THREE_SLICES, assert_passed, variant
 
 
-def staged(**keys):
-    kernel = variant(**keys)
-    assert all(make_plan(kernel, batch).has.staged_inputs for batch in (64, 1024))
-    return kernel
+def bench(kernel, *, staged=True):
+    """Whatever the planner expects to gain."""
+    plan = make_plan(kernel, 1024)
+    cube = plan.cube._replace(projection=plan.cube.projection._replace(staged=staged))
+    return Bench(sources=render(complete_plan(plan.team, cube, plan.batch, plan.reason)))
+
+
+def assert_right_when_staged(kernel, *sizes):
+    staged = bench(kernel)
+    for steps, batch in sizes:
+        assert_passed(verify_sample(make_sample(kernel, steps, batch), staged))
+
+
+def test_the_planner_stages_far_rows_but_not_near_ones():
+    assert make_plan(variant(**STAGED, **THREE_SLICES), 64).has.staged_inputs
+    assert not make_plan(
+        variant(**STAGED | {"batch_first": False, "input": 1024}, **THREE_SLICES), 64
+    ).has.staged_inputs
 
 
 @pytest.mark.parametrize(
@@ -21,27 +37,31 @@ def staged(**keys):
     [
         THREE_SLICES,
         {**THREE_SLICES, "cores": 6, "direction": "bi", "layers": 2, "lengths": True, "dtype": "bf16"},
-        {**THREE_SLICES, "layers": 2, "wavefront": False, "reset_after": False, "tape": True},
-        {"schedule": "paired", "cores": 1, "dtype": "fp32", "hidden": 64, "tile_n": 48, "direction": "reverse"},
+        {**THREE_SLICES, "layers": 2, "wavefront": False, "reset_after": False, "batch_first": False},
+        {"schedule": "paired", "cores": 1, "dtype": "fp32", "input": 2500, "hidden": 64, "direction": "reverse"},
+        {"schedule": "split", "cores": 6, "units": 16, "hidden": 96, "input": 256},  # two copies
     ],
 )
 def test_chunks_of_one_step_and_of_several_lap_the_slots(keys):
-    kernel = staged(**STAGED | keys)
-    for steps, batch in (8, 64), (22, 19), (4, 129):
-        assert_right(kernel, steps, batch)
+    assert_right_when_staged(variant(**STAGED | keys), (8, 64), (22, 19), (4, 129))
+
+
+@pytest.mark.parametrize("keys", [{"direction": "bi", "hidden": 144}, {"tape": True, "dropout": True, "hidden": 272}])
+def test_upper_layers_stage_each_term(keys):
+    kernel = variant(**STAGED | keys, layers=3, schedule="split", cores=6, units=48, wavefront=False)
+    assert make_plan(kernel, 1024).staging.terms == 2
+    assert_right_when_staged(kernel, (7, 70))
 
 
 def test_a_lone_row_and_bands():
-    kernel = staged(**BANDS, input=1000, batch_first=True)
-    assert_right(kernel, steps=4, batch=make_plan(kernel, 1024).team.job_rows + 1)
-    assert_right(kernel, steps=129, batch=1)
+    kernel = variant(**BANDS, input=1000, batch_first=True)
+    plan = make_plan(kernel, 1024)
+    assert plan.has.bands
+    assert_right_when_staged(kernel, (4, plan.team.job_rows + 1), (2 * plan.cube.projection.rows + 1, 1))
 
 
-def test_time_major_rows():
-    assert_right(staged(hidden=128, input=1000, schedule="split", cores=8, units=16, halves=2, rows=32), 7, 100)
-
-
-def test_whole_lines_are_staged_only_when_far_apart_and_give_the_same_bits():
-    sample = make_sample(staged(**STAGED | THREE_SLICES | {"input": 2048}), 33, 64)
-    near = replace(sample, x=sample.x[:8], grad_y=sample.grad_y[:8], lengths=torch.full_like(sample.lengths, 8))
-    assert torch.equal(prepared(near)()[0][0], prepared(sample)()[0][0][:, :8])
+def test_staging_far_rows_changes_no_bit():
+    kernel = variant(**STAGED | THREE_SLICES | {"input": 2048})
+    sample = make_sample(kernel, 33, 64)
+    exact = reference(sample)
+    assert torch.equal(*(run_sample(sample, exact, bench(kernel, staged=each))["y"] for each in (False, True)))
