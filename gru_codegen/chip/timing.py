@@ -56,7 +56,8 @@ CONSTANTS: dict[str, Constant] = {
     "barrier_ns": Constant(500, "ns", "assumed", "no measurement of mode 0 found; PP's upper bound for one hop"),
     # The cube, for each 16 x 16 x 16 block
     "mmad_fixed_cycles": Constant(23, "cycles", "measured", "KPP 910B3"),
-    "mmad_16bit_cycles": Constant(1.02, "cycles/block", "measured", "asc-devkit's tuned matmul example"),
+    "mmad_gap_cycles": Constant(10, "cycles", "measured", "asc-devkit's tuned matmul: 522 for each Mmad of 512 blocks"),
+    "mmad_16bit_cycles": Constant(1, "cycles/block", "measured", "KPP"),
     "mmad_hf32_cycles": Constant(2.03, "cycles/block", "measured", "PROF"),
     "mmad_fp32_cycles": Constant(4, "cycles/block", "vendor", "DOC, TS"),
     # Vector instructions

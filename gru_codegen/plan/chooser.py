@@ -36,7 +36,7 @@ _CLOSE, _MOST_ROOMY = 1.2, 4
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
 _ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5, 1.25, 1.1), 1.005
 _SHORT_PRODUCT_ROWS = 128
-# The class after LARGE_CLASS is far away, so room is worth more there.
+# Room is worth more where the next class is far away, or where a second round loads the weights again.
 _PRICE_OF_LARGE_ROOM = 1.02
 
 
@@ -84,7 +84,7 @@ def _is_wide(variant: Variant, batch: int) -> bool:
 def _with_room(best: Candidate, batch: int) -> Candidate:
     """Rows to spare let the plan serve a larger batch in one round, and a short sequence with fewer teams."""
     held = best.team.groups * best.team.rows
-    price = _PRICE_OF_LARGE_ROOM if batch == LARGE_CLASS else _PRICE_OF_ROOM
+    price = _PRICE_OF_LARGE_ROOM if batch == LARGE_CLASS or best.cube.pipelined else _PRICE_OF_ROOM
     for team in dict.fromkeys(_holding(best.team, round(factor * held)) for factor in _ROOM):
         if team.groups * team.rows > held:
             with suppress(TilingError):

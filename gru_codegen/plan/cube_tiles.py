@@ -11,7 +11,7 @@ from ..errors import TilingError
 from .cube import copying, in_l1, keeping, with_heads
 from .layout import FRACTAL, L0_SLOT_BYTES, CubeTiling, Tile, divide_up, even_pieces, round_up
 from .matmul import product_of
-from .staging import may_stage
+from .staging import least_gain, may_stage
 from .team import Team
 
 Option = TypeVar("Option")
@@ -22,7 +22,6 @@ _NARROWEST_BACKWARD_TILE = 64
 _MOST_PLANE_PITCH = 65535  # of one Fixpipe with several gates
 # A product of fewer 16-bit multiplications than this waits for its chain, and not for the cube.
 _LEAST_PIPELINED_WORK = 10**7
-_STAGING_PAYS = 0.99
 
 
 class _Choice(NamedTuple):
@@ -188,7 +187,7 @@ def _with_staging(team: Team, cube: CubeTiling, estimate: Callable[[CubeTiling],
     if not (cube.product and cube.projection and may_stage(team)):
         return plain
     staged = cube._replace(projection=cube.projection._replace(staged=True))
-    return (staged, ns) if (ns := estimate(staged)) < _STAGING_PAYS * plain[1] else plain
+    return (staged, ns) if (ns := estimate(staged)) < (1 - least_gain(team)) * plain[1] else plain
 
 
 def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:

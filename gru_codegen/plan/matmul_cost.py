@@ -47,14 +47,14 @@ def slab_of(team: Team, m: int, n: int, depth: int, leaf: int, load: float, load
     element, cycle, m = team.variant.element_bytes, cycle_ns(team), round_up(m, FRACTAL)
     per_fractal = COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
     leaves, deep = divide_up(depth, leaf), divide_up(min(depth, leaf) * element, ARCH.granule)
-    small = leaves * COST["mmad_fixed_cycles"] * (m * n < 10 * FRACTAL**2)
+    gaps = leaves * (COST["mmad_gap_cycles"] + COST["mmad_fixed_cycles"] * (m * n < 10 * FRACTAL**2))
     moves = min(m // FRACTAL, deep) + (min(n // FRACTAL, deep) - 1) * team.variant.features.backward
     return Slab(
         load,
         load_latency,
         m * depth * element / COST["l1_to_l0a_bytes_per_cycle"] * cycle,
         n * depth * element / COST["l1_to_l0b_bytes_per_cycle"] * cycle,
-        (m * n * depth / FRACTAL**3 * per_fractal + small) * cycle,
+        (m * n * depth / FRACTAL**3 * per_fractal + gaps) * cycle,
         (_SCALAR_CYCLES["slab"] + leaves * (_SCALAR_CYCLES["leaf"] + moves * _SCALAR_CYCLES["move"])) * cycle,
         leaves,
     )
@@ -129,7 +129,11 @@ def effort_of(
 
     slab = slab_of(team, rows, n, depth // per_tile, tile.k, lefts * first[0] + (1 - lefts) * weights[0], first[1])
     head = round_up(max(rows - (tile.rows - tile.head), 0), FRACTAL) / round_up(rows, FRACTAL)
-    slab = slab._replace(scalar=slab.scalar + bool(head) * slab.leaves * _SCALAR_CYCLES["head"] * cycle_ns(team))
+    second_mmads = bool(head) * slab.leaves * cycle_ns(team)
+    slab = slab._replace(
+        multiply=slab.multiply + second_mmads * COST["mmad_gap_cycles"],
+        scalar=slab.scalar + second_mmads * _SCALAR_CYCLES["head"],
+    )
     whole_band = slab.on_chip(team)
     on_chip = whole_band * (1 + round_up(m, FRACTAL) / (bands * round_up(rows, FRACTAL))) / 2  # the last may be lower
     store = max(stores.calls * COST["fixpipe_min_ns"], stores.ns(team))

@@ -38,12 +38,22 @@ def has_far_rows(team: Team, layer: int) -> bool:
     return team.variant.config.batch_first and layer < len(widths) and widths[layer] >= _FAR_ROWS_WIDTH
 
 
+def _has_awkward_rows(team: Team, layer: int) -> bool:
+    row_bytes = _widths(team)[layer] * team.variant.element_bytes
+    return has_far_rows(team, layer) or (row_bytes > ARCH.gm_line and row_bytes % ARCH.gm_line != 0)
+
+
 def is_slow_to_load(team: Team, layer: int) -> bool:
     """The kernel decides in the same way, but knows how far apart the rows are."""
     if layer >= len(widths := _widths(team)):
         return False
-    lines = widths[layer] * team.variant.element_bytes / ARCH.gm_line
-    return has_far_rows(team, layer) or (lines >= 1 and (not lines.is_integer() or _copies(team) > 1))
+    is_crowded = _copies(team) > 1 and widths[layer] * team.variant.element_bytes >= ARCH.gm_line
+    return is_crowded or _has_awkward_rows(team, layer)
+
+
+def least_gain(team: Team) -> float:
+    """For which staging is worth its workspace. What many readers of one address cost is less certain."""
+    return 0.01 if any(_has_awkward_rows(team, layer) for layer in range(len(_widths(team)))) else 0.03
 
 
 def _copies(team: Team) -> int:

@@ -119,6 +119,7 @@ Costs::Costs(const Constants& constants, double cycleNs) : cycle_(cycleNs) {
     maskWrite_ = get("mask_cycles") * cycle_;
 
     mmadFixed_ = get("mmad_fixed_cycles") * cycle_;
+    mmadGap_ = get("mmad_gap_cycles") * cycle_;
     mmad16_ = get("mmad_16bit_cycles") * cycle_;
     // An fp32 fractal is half a block deep.
     mmadHf32_ = get("mmad_hf32_cycles") * cycle_ / 2;
@@ -158,11 +159,11 @@ Cost Costs::OnChip(const Instruction& instruction) {
             return {cost.occupancy + instruction.maskWrites * maskWrite_, cost.latency};
         }
         case Work::kMmad16:
-            return {instruction.amount * mmad16_, mmadFixed_};
+            return {mmadGap_ + instruction.amount * mmad16_, mmadFixed_};
         case Work::kMmadHf32:
-            return {instruction.amount * mmadHf32_, mmadFixed_};
+            return {mmadGap_ + instruction.amount * mmadHf32_, mmadFixed_};
         case Work::kMmad32:
-            return {instruction.amount * mmad32_, mmadFixed_};
+            return {mmadGap_ + instruction.amount * mmad32_, mmadFixed_};
         default:
             break;
     }

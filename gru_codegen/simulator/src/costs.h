@@ -57,7 +57,7 @@ private:
     Path toUb_, fromUb_, toL1_, ndToNz_, fixpipe_, toL0A_, toL0B_, fill_;
     double copyInterval_, lineRead_, lineFromUb_, lineFromFixpipe_, sharedRowBytes_;
     double operand_, copySetup_, cubeFields_, maskWrite_;
-    double mmadFixed_, mmad16_, mmadHf32_, mmad32_;
+    double mmadFixed_, mmadGap_, mmad16_, mmadHf32_, mmad32_;
     double vectorMin_, countForm_;
     VectorCost move_;
     std::vector<VectorCost> vector_;
