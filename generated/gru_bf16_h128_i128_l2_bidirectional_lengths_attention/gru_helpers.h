@@ -316,15 +316,21 @@ struct Job {
 
 constexpr uint32_t kAscending = 1;  // a bit for each direction that this kernel walks from the first step on
 
+// The first batch row of one of a direction's jobs.
+__aicore__ inline int64_t FirstRowOf(const GruTiling& tiling, int64_t job) {
+    return job * (kShares * tiling.groups * tiling.rowsPerVector);
+}
+
 __aicore__ inline Job JobOf(const Block& block, uint32_t layer, int64_t round) {
     const GruTiling& tiling = block.tiling;
-    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const int64_t index = (round * tiling.teams + block.team) / kLayersAbreast;
     const uint32_t direction = index % kDirections;
-    const int64_t firstRow = index / kDirections * size;
+    const int64_t firstRow = FirstRowOf(tiling, index / kDirections);
+    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const Rows rows{firstRow, Within(tiling.batch, firstRow, size)};
     const bool descending = (kAscending >> direction & 1) == 0;
-    const Timeline timeline(LongestOf(block, rows), tiling.batch, descending);
+    const Rows peers = rows;
+    const Timeline timeline(LongestOf(block, peers), tiling.batch, descending);
     return {layer, direction, layer * kDirections + direction, tiling.groups, tiling.rowsPerVector, rows, timeline};
 }
 
@@ -897,9 +903,10 @@ __aicore__ inline BinaryRepeatParams FromConstant() {
     return {1, 0, 1, 8, 0, 8};
 }
 
-// Padding is computed on, so it must not be what an earlier kernel left behind.
+// Padding is computed on, so it must not be what an earlier kernel left behind. The rest of UB is written first.
 __aicore__ inline void InitUb() {
-    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kUbBytes / sizeof(float)), 0.0f, kUbBytes / sizeof(float));
+    constexpr uint32_t kFloats = 168960 / sizeof(float);
+    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kFloats), 0.0f, kFloats);
     PipeBarrier<PIPE_V>();
     Duplicate(VectorBuffers().constants(kOne), 1.0f, kGranuleFloats);
     Duplicate(VectorBuffers().constants(kMinusTwo), -2.0f, kGranuleFloats);
@@ -1017,8 +1024,8 @@ public:
 
     // A null tensor stands for zeros.
     __aicore__ inline void Fetch(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; tensor != nullptr && group < job.Turns(); ++group) {
-            CopyGmToUb(ub_.rawState(group), At(tensor, job, group), WindowOf(job, group));
+        if (tensor != nullptr) {
+            Load(tensor, job, 0);
         }
     }
 
@@ -1026,23 +1033,36 @@ public:
         for (uint32_t group = 0; group < job.Turns(); ++group) {
             if (tensor == nullptr) {
                 Duplicate(ub_.state(group), 0.0f, job.rowsPerVector * kWidth);
-            } else {
-                Widen(ub_.state(group), ub_.rawState(group), RepeatsFor(job.rowsPerVector));
+                continue;
             }
+            Widen(ub_.state(group), Raw(group), RepeatsFor(job.rowsPerVector));
         }
     }
 
-    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            Narrow(ub_.rawState(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
-        }
-        Handoff<HardEvent::V_MTE3>(kJobEvent);
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            CopyUbToGm(At(tensor, job, group), ub_.rawState(group), WindowOf(job, group));
-        }
-    }
+    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) { StorePortion(tensor, job, 0); }
 
 private:
+    static constexpr uint32_t kPortion = decltype(VectorBuffers::rawState)::kSlots;  // groups that move together
+
+    __aicore__ inline LocalTensor<State> Raw(uint32_t group) const { return ub_.rawState(group % kPortion); }
+
+    __aicore__ inline void Load(GM_ADDR tensor, const Job& job, uint32_t first) {
+        for (uint32_t group = first; group < Least(first + kPortion, job.Turns()); ++group) {
+            CopyGmToUb(Raw(group), At(tensor, job, group), WindowOf(job, group));
+        }
+    }
+
+    __aicore__ inline void StorePortion(GM_ADDR tensor, const Job& job, uint32_t first) {
+        const uint32_t end = Least(first + kPortion, job.Turns());
+        for (uint32_t group = first; group < end; ++group) {
+            Narrow(Raw(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
+        }
+        Handoff<HardEvent::V_MTE3>(kJobEvent);
+        for (uint32_t group = first; group < end; ++group) {
+            CopyUbToGm(At(tensor, job, group), Raw(group), WindowOf(job, group));
+        }
+    }
+
     __aicore__ inline GlobalTensor<State> At(GM_ADDR tensor, const Job& job, uint32_t group) const {
         const int64_t row = job.sublayer * block_.tiling.batch + job.Share(group).first;
         return Gm<State>(tensor, row * kHidden + block_.own.first);

@@ -12,16 +12,21 @@ constexpr int64_t kMaxSteps = int64_t{1} << 30;  // counts of steps, and gaps be
 constexpr int64_t kMaxShareRows = kMaxGroups * kMaxRows;
 constexpr int64_t kRowsPerLine = 1;  // of y, where they may be those of different cores
 
-// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dW and db depends on it.
+// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dx, dW and db depends on it.
 constexpr double kLaunchNs = 148;  // for each team
-constexpr double kCrowdingNs = 134;  // that each team adds to a round, since all read one weight
 constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take turns
-// A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
+
+struct Estimates {
+    double crowding;  // that each team adds to a round, since all read one weight
+    double firstStep[kMaxShareRows];  // of a round, with all that comes before it: for 1, 2, ... rows in a share
+    double step[kMaxShareRows];  // each later one
+};
+
 // clang-format off
-constexpr double kFirstStepNs[kMaxShareRows] = {
-    9865, 10079, 10362, 10620, 11199, 11489, 11802, 12033};
-constexpr double kStepNs[kMaxShareRows] = {
-    4609, 4823, 5132, 5386, 5755, 6137, 6466, 6685};
+constexpr Estimates kTeamEstimates = {
+    134,
+    {9884, 10099, 10381, 10640, 11217, 11506, 11819, 12051},
+    {4619, 4833, 5141, 5395, 5762, 6143, 6472, 6689}};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {
@@ -61,12 +66,16 @@ Split SplitOver(const GruProblem& problem, int64_t teams) {
     return {launched, DivideUp(jobs, launched), groups, rows};
 }
 
-double EstimateNs(const GruProblem& problem, const Split& split) {
+double EstimateNs(const GruProblem& problem, const Split& split, const Estimates& ns) {
     const int64_t entry = split.groups * split.rows - 1;
-    const double start = kFirstStepNs[entry] + kCrowdingNs * (split.teams - 1);
+    const double start = ns.firstStep[entry] + ns.crowding * (split.teams - 1);
     const double writing = kWriteTurnNs * DivideUp(Least(problem.batch, kRowsPerLine), split.rows);
-    const double step = writing > kStepNs[entry] ? writing : kStepNs[entry];
+    const double step = writing > ns.step[entry] ? writing : ns.step[entry];
     return kLaunchNs * split.teams + split.rounds * (start + step * (problem.steps - 1));
+}
+
+double CallNs(const GruProblem& problem, const Split& split, int64_t /*maxTeams*/) {
+    return EstimateNs(problem, split, kTeamEstimates);
 }
 
 // More teams make the steps shorter and the start longer, so a short sequence gets fewer.
@@ -74,7 +83,7 @@ Split FastestSplit(const GruProblem& problem, int64_t maxTeams) {
     Split best = SplitOver(problem, maxTeams);
     for (int64_t teams = best.teams - 1; teams > 0; --teams) {
         const Split split = SplitOver(problem, teams);
-        if (EstimateNs(problem, split) < EstimateNs(problem, best)) {
+        if (CallNs(problem, split, maxTeams) < CallNs(problem, best, maxTeams)) {
             best = split;
         }
     }

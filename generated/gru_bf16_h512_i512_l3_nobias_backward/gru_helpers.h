@@ -53,24 +53,24 @@ struct CubeBuffers {
     Slots<bfloat16_t, TPosition::A2, 0, 2, 16384> l0A;  // a left leaf
     Slots<bfloat16_t, TPosition::B2, 0, 2, 16384> l0B;  // a right leaf
     Slots<float, TPosition::CO1, 0, 1, 1024> l0CProduct;  // a tile of the recurrent product
-    Slots<float, TPosition::CO1, 4096, 1, 4096> l0C;  // the sums of a tile
-    Slots<float, TPosition::CO1, 20480, 1, 24576> l0CBundle;  // a tile of dx or dW
+    Slots<float, TPosition::CO1, 4096, 2, 1024> l0C;  // the sums of a tile
+    Slots<float, TPosition::CO1, 12288, 2, 14336> l0CBundle;  // a tile of dx or dW
 };
 
 struct VectorBuffers {
     Slots<float, TPosition::VECCALC, 0, 2, 8> constants;  // a granule of each Constant
-    Slots<float, TPosition::VECCALC, 256, 1, 576> state;  // dh
-    Slots<bfloat16_t, TPosition::VECCALC, 2560, 1, 576> rawState;  // the state on its way in or out
-    Slots<float, TPosition::VECCALC, 4096, 1, 2880> tape;  // what the forward kernel saved
-    Slots<float, TPosition::VECCALC, 15616, 1, 576> upstream;  // the gradient of a step's output
-    Slots<bfloat16_t, TPosition::VECCALC, 17920, 1, 2880> rawTape;  // the tape on its way in
-    Slots<bfloat16_t, TPosition::VECCALC, 24064, 1, 576> rawUpstream;  // dy on its way in
-    Slots<float, TPosition::VECCALC, 25600, 4, 576> scratch;  // see StepPlanes
-    Slots<bfloat16_t, TPosition::VECCALC, 34816, 1, 2304> output;  // the gate gradients on their way out
-    Slots<float, TPosition::VECCALC, 39424, 2, 4096> stripIn;  // rows of a matmul's result on their way in
-    Slots<float, TPosition::VECCALC, 72448, 2, 4096> stripOut;  // rows on their way out
-    Slots<float, TPosition::VECCALC, 105472, 1, 576> product;  // gate gradients times W_hh
-    Slots<bfloat16_t, TPosition::VECCALC, 108032, 1, 1728> operand;  // in the cube's layout
+    Slots<float, TPosition::VECCALC, 256, 1, 64> state;  // dh
+    Slots<bfloat16_t, TPosition::VECCALC, 512, 1, 64> rawState;  // the state on its way in or out
+    Slots<float, TPosition::VECCALC, 1024, 1, 320> tape;  // what the forward kernel saved
+    Slots<float, TPosition::VECCALC, 2304, 1, 64> upstream;  // the gradient of a step's output
+    Slots<bfloat16_t, TPosition::VECCALC, 2560, 1, 320> rawTape;  // the tape on its way in
+    Slots<bfloat16_t, TPosition::VECCALC, 3584, 1, 64> rawUpstream;  // dy on its way in
+    Slots<float, TPosition::VECCALC, 4096, 4, 64> scratch;  // see StepPlanes
+    Slots<bfloat16_t, TPosition::VECCALC, 5120, 1, 256> output;  // the gate gradients on their way out
+    Slots<float, TPosition::VECCALC, 5632, 2, 4096> stripIn;  // rows of a matmul's result on their way in
+    Slots<float, TPosition::VECCALC, 38656, 2, 4096> stripOut;  // rows on their way out
+    Slots<float, TPosition::VECCALC, 71680, 1, 64> product;  // gate gradients times W_hh
+    Slots<bfloat16_t, TPosition::VECCALC, 72192, 1, 192> operand;  // in the cube's layout
 };
 
 static_assert(decltype(CubeBuffers::l1InputWeights)::kEnd <= 524032, "L1 is full");
@@ -303,12 +303,17 @@ struct Job {
 
 constexpr uint32_t kAscending = 0;  // a bit for each direction that this kernel walks from the first step on
 
+// The first batch row of one of a direction's jobs.
+__aicore__ inline int64_t FirstRowOf(const GruTiling& tiling, int64_t job) {
+    return job * (kShares * tiling.groups * tiling.rowsPerVector);
+}
+
 __aicore__ inline Job JobOf(const Block& block, uint32_t layer, int64_t round) {
     const GruTiling& tiling = block.tiling;
-    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const int64_t index = (round * tiling.teams + block.team) / kLayersAbreast;
     const uint32_t direction = index % kDirections;
-    const int64_t firstRow = index / kDirections * size;
+    const int64_t firstRow = FirstRowOf(tiling, index / kDirections);
+    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const Rows rows{firstRow, Within(tiling.batch, firstRow, size)};
     const bool descending = (kAscending >> direction & 1) == 0;
     const Timeline timeline(tiling.steps, tiling.batch, descending);
@@ -333,44 +338,49 @@ __aicore__ inline GlobalTensor<T> TeamArea(const Block& block, uint64_t offset, 
     return Gm<T>(block.gm.workspace + start + offset, slot * elements);
 }
 
+// Slots of a bundle's G.
+__aicore__ inline GlobalTensor<bfloat16_t> GateGradients(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.gateGradients;
+    return Gm<bfloat16_t>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of its x and h.
+__aicore__ inline GlobalTensor<bfloat16_t> BundleOperands(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.bundleOperands;
+    return Gm<bfloat16_t>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of its dx.
+__aicore__ inline GlobalTensor<float> InputSums(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.inputSums;
+    return Gm<float>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of a term of dW and db.
+__aicore__ inline GlobalTensor<float> WeightSums(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.weightSums;
+    return Gm<float>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of W_ih, tile by tile.
+__aicore__ inline GlobalTensor<bfloat16_t> InputWeights(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.inputWeights;
+    return Gm<bfloat16_t>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
 // 2 x the gradient of a layer's output.
 __aicore__ inline GlobalTensor<float> Chunks(const Block& block, uint32_t slot) {
-    return BlockArea<float>(block, 0, 4096, slot);
-}
-
-// 3 x a bundle's gate gradients.
-__aicore__ inline GlobalTensor<bfloat16_t> GateGradients(const Block& block, uint32_t slot) {
-    return TeamArea<bfloat16_t>(block, 0, 4194304, slot);
-}
-
-// 3 x a bundle's x and h.
-__aicore__ inline GlobalTensor<bfloat16_t> BundleOperands(const Block& block, uint32_t slot) {
-    return TeamArea<bfloat16_t>(block, 25165824, 2097152, slot);
-}
-
-// 1 x a block's tiles of a bundle's dx.
-__aicore__ inline GlobalTensor<float> InputSums(const Block& block, uint32_t slot) {
-    return BlockArea<float>(block, 32768, 135168, slot);
-}
-
-// 1 x a team's share of dW and db.
-__aicore__ inline GlobalTensor<float> WeightSums(const Block& block, uint32_t slot) {
-    return TeamArea<float>(block, 37748736, 1572864, slot);
-}
-
-// 1 x W_ih, tile by tile.
-__aicore__ inline GlobalTensor<bfloat16_t> InputWeights(const Block& block, uint32_t slot) {
-    return TeamArea<bfloat16_t>(block, 44040192, 786432, slot);
+    return BlockArea<float>(block, 0, 1024, slot);
 }
 
 // 1 x a half's recurrent product.
 __aicore__ inline GlobalTensor<float> Products(const Block& block, uint32_t slot) {
-    return BlockArea<float>(block, 573440, 1024, slot);
+    return BlockArea<float>(block, 8192, 128, slot);
 }
 
 // 2 x a copy of its operand.
 __aicore__ inline GlobalTensor<bfloat16_t> Operands(const Block& block, uint32_t slot) {
-    return TeamArea<bfloat16_t>(block, 45613056, 24576, slot);
+    return TeamArea<bfloat16_t>(block, 0, 3072, slot);
 }
 
 // A token's first plane.
@@ -715,10 +725,10 @@ private:
         AddLeaves(l0C, work);
         l1_.Release();
         if (work.isLast) {
-            Handoff<HardEvent::M_FIX>(sumsEvent);
             if (work.addsToResult) {
                 SetAtomicAdd<float>();
             }
+            Handoff<HardEvent::M_FIX>(sumsEvent);
             StoreSums(work.result, l0C, work.shape);
             SetAtomicNone();
             SetFlag<HardEvent::FIX_M>(sumsEvent);
@@ -956,9 +966,10 @@ __aicore__ inline BinaryRepeatParams FromConstant() {
     return {1, 0, 1, 8, 0, 8};
 }
 
-// Padding is computed on, so it must not be what an earlier kernel left behind.
+// Padding is computed on, so it must not be what an earlier kernel left behind. The rest of UB is written first.
 __aicore__ inline void InitUb() {
-    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kUbBytes / sizeof(float)), 0.0f, kUbBytes / sizeof(float));
+    constexpr uint32_t kFloats = 72576 / sizeof(float);
+    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kFloats), 0.0f, kFloats);
     PipeBarrier<PIPE_V>();
     Duplicate(VectorBuffers().constants(kOne), 1.0f, kGranuleFloats);
 }
@@ -1046,8 +1057,8 @@ public:
 
     // A null tensor stands for zeros.
     __aicore__ inline void Fetch(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; tensor != nullptr && group < job.Turns(); ++group) {
-            CopyGmToUb(ub_.rawState(group), At(tensor, job, group), WindowOf(job, group));
+        if (tensor != nullptr) {
+            Load(tensor, job, 0);
         }
     }
 
@@ -1055,23 +1066,36 @@ public:
         for (uint32_t group = 0; group < job.Turns(); ++group) {
             if (tensor == nullptr) {
                 Duplicate(ub_.state(group), 0.0f, job.rowsPerVector * kWidth);
-            } else {
-                Widen(ub_.state(group), ub_.rawState(group), RepeatsFor(job.rowsPerVector));
+                continue;
             }
+            Widen(ub_.state(group), Raw(group), RepeatsFor(job.rowsPerVector));
         }
     }
 
-    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            Narrow(ub_.rawState(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
-        }
-        Handoff<HardEvent::V_MTE3>(kJobEvent);
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            CopyUbToGm(At(tensor, job, group), ub_.rawState(group), WindowOf(job, group));
-        }
-    }
+    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) { StorePortion(tensor, job, 0); }
 
 private:
+    static constexpr uint32_t kPortion = decltype(VectorBuffers::rawState)::kSlots;  // groups that move together
+
+    __aicore__ inline LocalTensor<State> Raw(uint32_t group) const { return ub_.rawState(group % kPortion); }
+
+    __aicore__ inline void Load(GM_ADDR tensor, const Job& job, uint32_t first) {
+        for (uint32_t group = first; group < Least(first + kPortion, job.Turns()); ++group) {
+            CopyGmToUb(Raw(group), At(tensor, job, group), WindowOf(job, group));
+        }
+    }
+
+    __aicore__ inline void StorePortion(GM_ADDR tensor, const Job& job, uint32_t first) {
+        const uint32_t end = Least(first + kPortion, job.Turns());
+        for (uint32_t group = first; group < end; ++group) {
+            Narrow(Raw(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
+        }
+        Handoff<HardEvent::V_MTE3>(kJobEvent);
+        for (uint32_t group = first; group < end; ++group) {
+            CopyUbToGm(At(tensor, job, group), Raw(group), WindowOf(job, group));
+        }
+    }
+
     __aicore__ inline GlobalTensor<State> At(GM_ADDR tensor, const Job& job, uint32_t group) const {
         const int64_t row = job.sublayer * block_.tiling.batch + job.Share(group).first;
         return Gm<State>(tensor, row * kHidden + block_.own.first);

@@ -7,24 +7,26 @@
 // gathers the tokens of some steps in a bundle, and its cube cores multiply that while its vector cores fill the next.
 // A bundle has its tokens in the order of the walk, with no gaps, and may go on from one job into the next.
 
-constexpr uint32_t kBundleTokens = 2048;  // at most
-constexpr uint32_t kMostBundleSteps = 128;
-constexpr uint32_t kLeastBundleSteps = 8;  // its flags take a few
-constexpr uint32_t kBundleCost = 271;  // one more bundle takes as long as the matmuls of so many tokens
-constexpr uint32_t kBundleSlots = 3;  // one is filled, one multiplied, and one may still be read by a slow block
-constexpr uint32_t kBundleCopies = 1;  // of its x and h, since cores that read one address take turns
-constexpr uint32_t kPieces = 8;  // vector cores that have units of one batch row
-constexpr uint32_t kSpan = kPieces * kWidth;  // columns of a part of G, with zeros for the padding
-
 struct Bundle {
     uint32_t slot;
     uint32_t steps;
     uint32_t tokens;
 };
 
+// Where a turn's first row goes.
+struct Place {
+    uint32_t slot;
+    uint32_t token;
+};
+
 // A slot holds G as [piece][part][token][kWidth], so that both a turn and a slab are long runs in GM.
-constexpr uint32_t kPartElements = kBundleTokens * kWidth;
-constexpr uint32_t kPieceElements = kParts * kPartElements;
+__aicore__ inline uint32_t PartElements(const Block& block) {
+    return block.tiling.bundleTokens * kWidth;
+}
+
+__aicore__ inline uint32_t BlockInCrew(const Block& block) {
+    return block.index % block.tiling.crew;
+}
 
 // Of all jobs but perhaps the last.
 __aicore__ inline int64_t JobRows(const Block& block) {
@@ -34,7 +36,7 @@ __aicore__ inline int64_t JobRows(const Block& block) {
 // Follows a team's steps. Each core of the team has one, and they agree without a word.
 class BundleCursor {
 public:
-    __aicore__ inline explicit BundleCursor(const Block& block) : steps_(Fitting(block)) {}
+    __aicore__ inline explicit BundleCursor(const Block& block) : steps_(block.tiling.bundleSteps) {}
 
     // The bundle that is being filled.
     __aicore__ inline const Bundle& Open() const { return open_; }
@@ -54,19 +56,6 @@ public:
     }
 
 private:
-    // Nothing hides the last bundle's matmuls, and each bundle has a cost of its own. The best length makes the two
-    // equal. It is the same for every team, since they may meet at barriers.
-    __aicore__ inline static uint32_t Fitting(const Block& block) {
-        const int64_t rows = JobRows(block);
-        const int64_t cost = block.tiling.steps * block.tiling.rounds * kBundleCost;
-        uint32_t steps = Least<int64_t>(kBundleTokens / rows, kMostBundleSteps);
-        while (steps / 2 >= kLeastBundleSteps && steps * steps * rows >= 2 * cost) {
-            steps /= 2;
-        }
-        steps -= steps % 4;  // the layer below reads whole chunks
-        return steps;
-    }
-
     const uint32_t steps_;
     Bundle open_{};
 };
@@ -97,7 +86,7 @@ private:
     int64_t round_ = 0;
 };
 
-// How a team shares out the tiles of a matmul's result. Its blocks form a grid, and take the tiles in turn along both
+// How a crew shares out the tiles of a matmul's result. Its blocks form a grid, and take the tiles in turn along both
 // sides. So few of them read any one operand, and cores that read one address take turns.
 struct Grid {
     // A matrix in the workspace is stored by columns of tiles, each with rows that follow each other with no gap.
@@ -121,16 +110,15 @@ public:
     __aicore__ inline TileCursor() = default;
 
     __aicore__ inline TileCursor(const Grid& grid, const Block& block) : grid_(grid) {
-        const uint32_t slice = block.index % kSlices;
-        firstRow_ = row_ = slice / grid.across * grid.m;
-        const bool hasTiles = slice < grid.down * grid.across && row_ < grid.rows;
-        column_ = hasTiles ? slice % grid.across * grid.n : grid.columns;
+        const uint32_t place = BlockInCrew(block);
+        firstRow_ = row_ = place / grid.across * grid.m;
+        const bool hasTiles = place < grid.down * grid.across && row_ < grid.rows;
+        column_ = hasTiles ? place % grid.across * grid.n : grid.columns;
     }
 
     __aicore__ inline bool Done() const { return column_ >= grid_.columns; }
 
     __aicore__ inline void Next() {
-        ++index_;
         row_ += grid_.down * grid_.m;
         if (row_ >= grid_.rows) {
             row_ = firstRow_;
@@ -151,13 +139,11 @@ public:
     __aicore__ inline uint32_t Columns() const { return Least(grid_.n, grid_.columns - column_); }
     __aicore__ inline uint32_t Pitch() const { return grid_.Pitch(column_); }
 
-    // Where the tile starts in the whole matrix, and among this block's tiles alone.
-    __aicore__ inline uint32_t Offset() const { return column_ * grid_.rows + row_ * Pitch(); }
-    __aicore__ inline uint32_t OwnOffset() const { return index_ * grid_.m * grid_.n; }
+    // Where the tile starts in the matrix.
+    __aicore__ inline uint32_t Offset() const { return column_ * RoundUp(grid_.rows, kFractalRows) + row_ * Pitch(); }
 
 private:
     Grid grid_{};
-    uint32_t index_ = 0;
     uint32_t firstRow_ = 0;
     uint32_t row_ = 0;
     uint32_t column_ = 0;
@@ -171,15 +157,18 @@ __aicore__ inline bool WantsInputGradient(const Block& block, uint32_t layer) {
     return layer == 0 ? block.gm.gradX != nullptr : kLayersAbreast == 1;
 }
 
-// Of one layer in the whole launch.
-__aicore__ inline int64_t TokensPerTeam(const Block& block) {
-    return block.tiling.tokens / (block.tiling.teams / kLayersAbreast);
+// For the tokens of one layer that a team has in the whole launch. With few, the blocks share out the columns of dx.
+__aicore__ inline Grid TeamInputGrid([[maybe_unused]] uint32_t layer, int64_t tokens) {
+    if (tokens <= 95) {
+        return Grid{48, 512, 32, 128, 2, 4, 192, 96};
+    }
+    return Grid{256, 512, 64, 128, 2, 4, 192, 96};
 }
 
-// Of dx. With few tokens, the blocks share out the columns instead.
+// Of a bundle's dx.
 __aicore__ inline Grid InputGrid(const Block& block, uint32_t layer, uint32_t tokens) {
-    const bool hasFew = TokensPerTeam(block) < 96;
-    Grid grid = hasFew ? Grid{2048, 512, 32, 128, 2, 4, 192, 96} : Grid{2048, 512, 128, 176, 8, 1, 128, 64};
+    const GruTiling& tiling = block.tiling;
+    Grid grid = TeamInputGrid(layer, tiling.teamTokens);
     grid.rows = WantsInputGradient(block, layer) ? tokens : 0;
     if (tokens > 0) {
         grid.m = RoundUp(DivideUp(tokens, RoundUp(DivideUp(tokens, grid.m), grid.down)), kFractalRows);  // even tiles
@@ -187,14 +176,18 @@ __aicore__ inline Grid InputGrid(const Block& block, uint32_t layer, uint32_t to
     return grid;
 }
 
-// A tile's short rows of W_ih cost whole lines of GM. So a team with enough tokens first copies it into InputWeights.
-__aicore__ inline bool CopiesInputWeights(const Block& block, uint32_t layer) {
-    const int64_t least = layer == 0 ? 600 : 600;
-    return WantsInputGradient(block, layer) && TokensPerTeam(block) >= least;
+// The tiles of dx change with a bundle's tokens, so a block may overwrite what another has stored before.
+__aicore__ inline GlobalTensor<float> InputSumsOf(const Block& block, const Bundle& bundle) {
+    return InputSums(block, bundle.slot % kInputSumSlots);
 }
 
-// Some gates' rows of dW_ih or dW_hh: their parts of G, one below the other, times one operand. Where the vector cores
-// copy that operand into the bundle, they add columns of ones, whose products are the gradients of the biases.
+// A tile's short rows of W_ih cost whole lines of GM. So a team with enough tokens first copies it into InputWeights.
+__aicore__ inline bool CopiesInputWeights(const Block& block, uint32_t layer) {
+    return WantsInputGradient(block, layer) && block.tiling.copiesInputWeights[layer > 0];
+}
+
+// Some gates' rows of dW_ih or dW_hh: their parts of G, one below the other, times columns of one operand. Where the
+// vector cores copy that operand into the bundle, they add columns of ones, whose products are the biases' gradients.
 enum OperandSource : uint32_t { kLayerInput, kTapePlane, kGradientPart };
 
 struct WeightProduct {
@@ -204,28 +197,45 @@ struct WeightProduct {
     OperandSource operand;  // dW_ih has the layer's input, and dW_hh the others
     uint32_t plane;  // or part
     uint32_t width;  // of the operand
+    uint32_t firstColumn;
+    bool isFinal;  // nothing is added to it, so the cube cores round it and store it as the result
     uint32_t inputBiases;  // a bit for each gate whose b_ih it sums
     uint32_t recurrentBiases;  // and b_hh
-    uint32_t copyOffset;  // in a slot of BundleOperands
+    uint32_t copyOffset;  // in a slot of BundleOperands, for each token
     uint32_t sumsOffset;  // in a slot of WeightSums
 };
 
-constexpr uint32_t kWeightProducts = 2;
-
-__aicore__ inline WeightProduct WeightProductOf([[maybe_unused]] uint32_t layer, uint32_t index) {
-    if (index == 1) {
-        return {{1536, 512, 192, 128, 4, 2, 80, 80}, 0, 0x310, kTapePlane, 4, 512, 0x0, 0x0, 0, 0};
-    }
+// clang-format off
+__aicore__ inline WeightProduct TeamProduct([[maybe_unused]] uint32_t layer, uint32_t index) {
     if (layer > 0) {
-        return {{1536, 512, 192, 128, 4, 2, 80, 80}, 0, 0x210, kLayerInput, 0, 512, 0x0, 0x0, 1048576, 786432};
+        switch (index) {
+            case 0:
+                return {{1536, 512, 64, 128, 2, 4, 192, 96}, 0, 0x210, kLayerInput, 0, 512, 0, false, 0x0, 0x0, 0, 0};
+            default:
+                return {{1536, 512, 64, 128, 2, 4, 192, 96}, 0, 0x310, kTapePlane, 4, 512, 0, false, 0x0, 0x0, 512, 786432};
+        }
     }
-    return {{1536, 512, 192, 128, 4, 2, 80, 80}, 0, 0x210, kLayerInput, 0, 512, 0x0, 0x0, 1048576, 786432};
+    switch (index) {
+        case 0:
+            return {{1536, 512, 64, 128, 2, 4, 192, 96}, 0, 0x210, kLayerInput, 0, 512, 0, false, 0x0, 0x0, 0, 0};
+        default:
+            return {{1536, 512, 64, 128, 2, 4, 192, 96}, 0, 0x310, kTapePlane, 4, 512, 0, false, 0x0, 0x0, 512, 786432};
+    }
+}
+// clang-format on
+
+__aicore__ inline uint32_t WeightProducts(const Block&, uint32_t /*layer*/) {
+    return 2;
 }
 
-// Each team adds up its own dW, once for each direction that it runs. The index-th such sum belongs to the team and
-// direction of the index-th job.
-__aicore__ inline GlobalTensor<float> WeightSumsOf(const Block& block, uint32_t index) {
-    return WeightSums(Block(block.gm, block.tiling, index / kDirections * kSlices), index % kDirections);
+__aicore__ inline WeightProduct WeightProductOf(const Block&, uint32_t layer, uint32_t index) {
+    return TeamProduct(layer, index);
+}
+
+// Where the product's first row and column are in the result.
+__aicore__ inline GM_ADDR GradientOf(const Block& block, const WeightProduct& product, uint32_t sublayer) {
+    GM_ADDR weight = (product.operand == kLayerInput ? block.gm.gradWeightIh : block.gm.gradWeightHh)[sublayer];
+    return weight + (uint64_t{product.firstGate} * kHidden * product.width + product.firstColumn) * sizeof(Element);
 }
 
 // The columns, from `first` on, of some parts of G that lie side by side.
@@ -233,6 +243,7 @@ struct GradientColumns {
     GlobalTensor<Element> data;  // a slot of GateGradients, from some token on
     uint32_t parts;  // four bits for each
     uint32_t first;
+    uint32_t partElements;
 };
 
 // Walks through them piece by piece.
@@ -241,11 +252,10 @@ public:
     __aicore__ inline explicit PieceCursor(const GradientColumns& columns)
         : parts_(columns.parts >> columns.first / kSpan * 4),
           piece_(columns.first % kSpan / kWidth),
-          column_(columns.first % kWidth) {}
+          column_(columns.first % kWidth),
+          partElements_(columns.partElements) {}
 
-    __aicore__ inline uint32_t Offset() const {
-        return piece_ * kPieceElements + (parts_ & 15) * kPartElements + column_;
-    }
+    __aicore__ inline uint32_t Offset() const { return (piece_ * kParts + (parts_ & 15)) * partElements_ + column_; }
 
     __aicore__ inline uint32_t Columns() const { return kWidth - column_; }
 
@@ -261,6 +271,7 @@ private:
     uint32_t parts_;
     uint32_t piece_;
     uint32_t column_;
+    const uint32_t partElements_;
 };
 
 // As a left operand whose rows are tokens.
@@ -298,23 +309,23 @@ public:
     __aicore__ inline void Prime() { sums_.Prime(); }
     __aicore__ inline void Drain() { sums_.Drain(); }
 
-    // The first bundle of a sum of dW overwrites what the workspace holds.
-    __aicore__ inline void Start(const Job& job, int64_t round) {
-        const uint32_t rounds = RoundsOfCycle(block_);
+    // Its bundles go to the `sum`-th slot of WeightSums. Unless `adds`, the first overwrites what that holds.
+    __aicore__ inline void Start(const Job& job, uint32_t sum, bool adds) {
         layer_ = job.layer;
+        sublayer_ = job.sublayer;
         weights_ = Gm<Element>(block_.gm.weightIh[job.sublayer]);
         isCopy_ = CopiesInputWeights(block_, layer_);
         weights_ = isCopy_ ? InputWeights(block_, job.direction) : weights_;
-        weightSums_ = WeightSumsOf(block_, round % rounds * block_.tiling.teams + block_.team);
-        addsToSums_ = round >= rounds;
+        weightSums_ = WeightSums(block_, sum);
+        addsToSums_ = adds;
     }
 
     __aicore__ inline void Begin(const Bundle& bundle) {
         bundle_ = bundle;
         gradients_ = GateGradients(block_, bundle.slot);
         ofWeights_ = 0;
-        for (uint32_t index = 0; index < kWeightProducts; ++index) {
-            const Grid grid = WeightProductOf(layer_, index).grid;
+        for (uint32_t index = 0; index < WeightProducts(block_, layer_); ++index) {
+            const Grid grid = WeightProductOf(block_, layer_, index).grid;
             ofWeights_ += TileCursor(grid, block_).Count() * DivideUp(bundle.tokens, grid.slabDepth);
         }
         tile_ = TileCursor(InputGrid(block_, layer_, bundle.tokens), block_);
@@ -344,7 +355,7 @@ private:
 
     __aicore__ inline void OpenTile() {
         while (tile_.Done()) {
-            product_ = WeightProductOf(layer_, nextProduct_++);
+            product_ = WeightProductOf(block_, layer_, nextProduct_++);
             tile_ = TileCursor(product_.grid, block_);
         }
         const Grid& grid = tile_.Whole();
@@ -352,20 +363,21 @@ private:
         rows_ = tile_.Rows();
         depth_ = ofWeights ? bundle_.tokens : kInputDepth;
         slabsLeft_ = DivideUp(depth_, grid.slabDepth);
-        k_ = FirstSlab(block_, slabsLeft_) * grid.slabDepth;
+        k_ = place_ * slabsLeft_ / block_.tiling.crew * grid.slabDepth;  // as FirstSlab does
         work_.shape = {MmadRows(rows_), tile_.Columns(), 0};
         work_.leafDepth = grid.leafDepth;
         work_.isFirst = true;
-        work_.result.pitch = tile_.Pitch();
+        pitch_ = tile_.Pitch();
         work_.transposeA = ofWeights;
         work_.addsToResult = ofWeights && addsNow_;
         if (ofWeights) {
-            const uint32_t copy = block_.index % kSlices / grid.across % kBundleCopies;
-            work_.result.first = weightSums_[product_.sumsOffset + tile_.Offset()];
-            const auto operands = BundleOperands(block_, bundle_.slot * kBundleCopies + copy);
-            right_ = operands[product_.copyOffset + tile_.Column() * kBundleTokens];
+            const uint32_t copies = block_.tiling.bundleCopies;
+            const uint32_t slot = bundle_.slot * copies + place_ / grid.across % copies;
+            const uint32_t column = product_.copyOffset + tile_.Column();
+            right_ = BundleOperands(block_, slot)[column * block_.tiling.bundleTokens];
+            work_.result = {weightSums_[product_.sumsOffset + tile_.Offset()], pitch_};
         } else {
-            work_.result.first = InputSums(block_, 0)[tile_.OwnOffset()];
+            work_.result = {InputSumsOf(block_, bundle_)[tile_.Offset()], pitch_};
             right_ = weights_[tile_.Column() * (isCopy_ ? kGates * kHidden : 1)];
         }
     }
@@ -375,13 +387,14 @@ private:
         work_.shape.k = RoundUp(depth, kFractalRows);
         work_.l1 = cube_.NextStage();
         const L1Matrix right{work_.l1.b, work_.shape.k, work_.shape.n};
-        const uint32_t n = work_.result.pitch;
+        const uint32_t n = pitch_;
         if (work_.transposeA) {
-            const GradientColumns left{gradients_[k_ * kWidth], product_.parts, tile_.Row()};
+            const GradientColumns left{gradients_[k_ * kWidth], product_.parts, tile_.Row(), partElements_};
             CopyDeepGradientsToL1({work_.l1.a, work_.shape.k, rows_}, left, depth);
             CopyPaddedToL1(right, 0, right_[k_ * n], depth, right.rows, n);
         } else {
-            CopyGradientsToL1(work_.l1.a, {gradients_[tile_.Row() * kWidth], kInputParts, k_}, rows_, depth);
+            const GradientColumns left{gradients_[tile_.Row() * kWidth], kInputParts, k_, partElements_};
+            CopyGradientsToL1(work_.l1.a, left, rows_, depth);
             const L1Matrix weights{right.data, right.rows, isCopy_ ? n : right.columns};
             CopyWeightsToL1(weights, right_, isCopy_ ? n : InputWidth(layer_), k_, kSpan, 0);
         }
@@ -392,10 +405,13 @@ private:
 
     const Block& block_;
     Cube& cube_;
+    const uint32_t place_ = BlockInCrew(block_);
+    const uint32_t partElements_ = PartElements(block_);
     Sums sums_{CubeBuffers().l0CBundle, 4};  // its own, since a tile stays there for several steps
 
     // Of the leg.
     uint32_t layer_ = 0;
+    uint32_t sublayer_ = 0;
     GlobalTensor<Element> weights_;
     bool isCopy_ = false;
     GlobalTensor<float> weightSums_;
@@ -415,6 +431,7 @@ private:
     SlabWork work_{};
     GlobalTensor<Element> right_;
     uint32_t rows_ = 0;
+    uint32_t pitch_ = 0;
     uint32_t depth_ = 0;
     uint32_t k_ = 0;
     uint32_t slabsLeft_ = 0;
@@ -424,14 +441,16 @@ private:
 class BundleMultiplier {
 public:
     __aicore__ inline BundleMultiplier(const Block& block, Cube& cube)
-        : cube_(cube), legs_(block), cursor_(block), slabs_(block, cube) {}
+        : block_(block), cube_(cube), legs_(block), cursor_(block), slabs_(block, cube) {}
 
     __aicore__ inline void Prime() { slabs_.Prime(); }
     __aicore__ inline void Drain() { slabs_.Drain(); }
 
+    // Each team adds up its own dW, once for each direction that it runs. The i-th such sum is that of the i-th job.
     __aicore__ inline void Start(const Job& job) {
         if (legs_.Starts()) {
-            slabs_.Start(job, legs_.Round());
+            const uint32_t cycle = RoundsOfCycle(block_);
+            slabs_.Start(job, legs_.Round() % cycle * block_.tiling.teams + block_.team, legs_.Round() >= cycle);
         }
     }
 
@@ -474,10 +493,9 @@ public:
         for (turnsLeft_ = 0;; Begin(true)) {
             Submit(slabs_.Left());
             cube_.Flush();
-            if (closed_.steps == 0 && cursor_.Open().steps == 0) {
-                return;
+            if (closed_.steps == 0 && !CloseNext()) {
+                break;
             }
-            closed_ = closed_.steps > 0 ? closed_ : cursor_.Close();
         }
     }
 
@@ -485,7 +503,15 @@ private:
     // Steps after a bundle's last, until the meetings of the time loop show that all of the team has stored it.
     static constexpr uint32_t kLag = 1;
     static constexpr uint32_t kTurnsPerStep = kPhases * kHalves;
-    static constexpr uint32_t kPercentForClosing = 12;
+    static constexpr uint32_t kPercentForClosing = 8;
+
+    // At the end of a leg. Returns whether there was a bundle left.
+    __aicore__ inline bool CloseNext() {
+        if (cursor_.Open().steps > 0) {
+            closed_ = cursor_.Close();
+        }
+        return closed_.steps > 0;
+    }
 
     __aicore__ inline void Begin([[maybe_unused]] bool afterLastStep) {
         CrossCoreWaitFlag(kBundleStored);
@@ -500,6 +526,7 @@ private:
     // Slabs that may follow the flag for a bundle's dx.
     __aicore__ inline uint32_t AfterFlag() const { return slabs_.OfWeights(); }  // the products show that they are done
 
+    const Block& block_;
     Cube& cube_;
     Legs legs_;
     BundleCursor cursor_;
@@ -631,6 +658,14 @@ private:
     Rows rows_{};  // that the step has left
 };
 
+__aicore__ inline uint32_t CrewCores(const Block& block) {
+    return block.tiling.crew * kVectorCores;
+}
+
+__aicore__ inline uint32_t CoreInCrew(const Block& block) {
+    return BlockInCrew(block) * kVectorCores + GetSubBlockIdx();
+}
+
 constexpr uint32_t kTeamCores = kSlices * kVectorCores;
 
 __aicore__ inline uint32_t CoreInTeam(const Block& block) {
@@ -646,7 +681,7 @@ struct ResultWriter {
         for (TileCursor tile(InputGrid(block, layer, bundle.tokens), block); !tile.Done(); tile.Next()) {
             const uint32_t n = tile.Pitch();
             const Rows rows = Rows{tile.Row(), tile.Rows()}.Part(GetSubBlockIdx(), DivideUp(tile.Rows(), kVectorCores));
-            const auto sums = InputSums(block, 0)[tile.OwnOffset() + (rows.first - tile.Row()) * n];
+            const auto sums = InputSumsOf(block, bundle)[tile.Offset() + (rows.first - tile.Row()) * n];
             const Window result{0, tile.Columns(), width, n};
             Scatter(dst[tile.Column()], result, sums, {0, tile.Columns(), n, n}, rows);
         }
@@ -664,7 +699,7 @@ struct ResultWriter {
         for (uint32_t done = 0; done < tokens.count; done += from.rows) {
             from.rows = Within(tokens.count, done, Strips::kFloats / from.ubPitch);
             const auto first = src[done * from.gmPitch];
-            const auto strip = strips.Sum<T>(first, from, terms, kBundleTokens * from.gmPitch);
+            const auto strip = strips.Sum<T>(first, from, terms, block.tiling.bundleTokens * from.gmPitch);
             for (uint32_t row = 0; row < from.rows; row += to.rows) {
                 const TokenRun run = walk.Take(from.rows - row);
                 to.rows = run.rows.count;
@@ -688,15 +723,14 @@ public:
 
     __aicore__ inline void Start(const Job& job) {
         if (legs_.Starts()) {
-            layer_ = job.layer;
-            direction_ = job.direction;
-            sublayer_ = job.sublayer;
-            toCopy_ = toWrite_ = TokenWalk(block_, job, legs_.Round());
+            Follow(job, legs_.Round());
             owesWeights_ = legs_.Round() < RoundsOfCycle(block_) && CopiesInputWeights(block_, layer_);
         }
     }
 
-    __aicore__ inline const Bundle& Open() const { return cursor_.Open(); }
+    __aicore__ inline Place PlaceOf(const Job& job, const Turn& turn) const {
+        return {Open().slot, static_cast<uint32_t>(Open().tokens + turn.rows.first - job.rows.first)};
+    }
 
     // Call once for each step, after its turns are stored.
     __aicore__ inline void EndStep(const Job& job, const Step& step) {
@@ -726,6 +760,15 @@ private:
     static constexpr uint32_t kLag = 0;
     static constexpr uint32_t kOnes = 0x3F803F80;  // 32 bits of Elements that are all 1
 
+    __aicore__ inline const Bundle& Open() const { return cursor_.Open(); }
+
+    __aicore__ inline void Follow(const Job& job, int64_t round) {
+        layer_ = job.layer;
+        direction_ = job.direction;
+        sublayer_ = job.sublayer;
+        toCopy_ = toWrite_ = TokenWalk(block_, job, round);
+    }
+
     // The team's vector cores take the strips in turn.
     __aicore__ inline void CopyInputWeights(const GlobalTensor<Element>& weights) {
         constexpr uint32_t kRows = kGates * kHidden;
@@ -751,36 +794,42 @@ private:
             owesWeights_ = false;
         }
         closed_ = cursor_.Close();
-        uint32_t turn = CoreInTeam(block_);
-        for (uint32_t index = 0; closed_.tokens > 0 && index < kWeightProducts; ++index) {
-            const WeightProduct product = WeightProductOf(layer_, index);
-            if (product.operand != kGradientPart) {
-                turn = CopyOperand(product, turn);
-            }
-        }
+        CopyOperands(closed_);
         toCopy_.Skip(closed_.tokens);
     }
 
-    // The team's vector cores take the strips in turn. Returns this core's turn among those that follow.
-    __aicore__ inline uint32_t CopyOperand(const WeightProduct& product, uint32_t turn) {
+    __aicore__ inline void CopyOperands(const Bundle& bundle) {
+        uint32_t turn = CoreInCrew(block_);
+        for (uint32_t index = 0; bundle.tokens > 0 && index < WeightProducts(block_, layer_); ++index) {
+            const WeightProduct product = WeightProductOf(block_, layer_, index);
+            if (product.operand != kGradientPart) {
+                turn = CopyOperand(bundle, product, turn);
+            }
+        }
+    }
+
+    // The crew's vector cores take the strips in turn. Returns this core's turn among those that follow.
+    __aicore__ inline uint32_t CopyOperand(const Bundle& bundle, const WeightProduct& product, uint32_t turn) {
         const uint32_t n = product.grid.n;
+        const uint32_t cores = CrewCores(block_);
+        const uint32_t copies = block_.tiling.bundleCopies;
         const uint32_t across = DivideUp(product.grid.columns, n);
-        const uint32_t height = Least(Strips::kElements / n, DivideUp(closed_.tokens, kTeamCores));
-        const uint32_t count = DivideUp(closed_.tokens, height) * across;
+        const uint32_t height = Least(Strips::kElements / n, DivideUp(bundle.tokens * across, cores));
+        const uint32_t count = DivideUp(bundle.tokens, height) * across;
         TokenWalk walk = toCopy_;
-        for (uint32_t walked = 0; turn < count; turn += kTeamCores) {
+        for (uint32_t walked = 0; turn < count; turn += cores) {
             const uint32_t token = turn / across * height;
             const uint32_t column = turn % across * n;
-            const uint32_t rows = Within(closed_.tokens, token, height);
+            const uint32_t rows = Within(bundle.tokens, token, height);
             const uint32_t pitch = product.grid.Pitch(column);
+            const uint32_t offset = (product.copyOffset + column) * block_.tiling.bundleTokens + token * pitch;
             walk.Skip(token - walked);
             walked = token;
             const auto strip = strips_.Blank(kOnes, rows * pitch * sizeof(Element) / sizeof(kOnes));
             Gather(strip, product, walk, rows, column);
             strips_.Pass();
-            for (uint32_t copy = 0; copy < kBundleCopies; ++copy) {
-                const auto dst = BundleOperands(block_, closed_.slot * kBundleCopies + copy);
-                DataCopy(dst[product.copyOffset + column * kBundleTokens + token * pitch], strip, rows * pitch);
+            for (uint32_t copy = 0; copy < copies; ++copy) {
+                DataCopy(BundleOperands(block_, bundle.slot * copies + copy)[offset], strip, rows * pitch);
             }
             strips_.Release();
         }
@@ -793,6 +842,7 @@ private:
         const auto src = onTape ? Tape(block_, sublayer_, 0)[product.plane * kHidden] : LayerInput();
         const uint32_t pitch = onTape ? kTapePlanes * kHidden : product.width;
         const uint32_t ubPitch = product.grid.Pitch(column);
+        column += product.firstColumn;
         Window window{0, Within(product.width, column, ubPitch), RowPitch(block_) * pitch, ubPitch};
         for (uint32_t row = 0; row < tokens && window.columns > 0; row += window.rows) {
             const TokenRun run = walk.Take(tokens - row);
@@ -859,22 +909,27 @@ public:
 
     // Of the weights and the biases.
     __aicore__ inline void WriteParameters(uint32_t layer, uint32_t direction) {
-        constexpr uint32_t kAbreast = kLayersAbreast * kDirections;
         const GruTiling& tiling = block_.tiling;
         const int64_t jobs = (tiling.batch - 1) / JobRows(block_) + 1;  // of one sublayer
         const uint32_t terms = Within(jobs, 0, RoundsOfCycle(block_) * tiling.teams / kAbreast);
         const uint32_t sublayer = layer * kDirections + direction;
-        for (uint32_t index = 0; index < kWeightProducts; ++index) {
-            WriteProduct(WeightProductOf(layer, index), sublayer, WeightSumsOf(block_, sublayer % kAbreast), terms);
+        for (uint32_t index = 0; index < WeightProducts(block_, layer); ++index) {
+            const WeightProduct product = WeightProductOf(block_, layer, index);
+            if (!product.isFinal) {
+                WriteProduct(product, sublayer, WeightSums(block_, sublayer % kAbreast), terms);
+            }
         }
     }
 
 private:
+    static constexpr uint32_t kAbreast = kLayersAbreast * kDirections;
+
     __aicore__ inline void WriteProduct(const WeightProduct& product, uint32_t sublayer,
                                         const GlobalTensor<float>& sums, uint32_t terms) {
         const Grid& grid = product.grid;
-        const Tensors& gm = block_.gm;
-        const auto dst = Gm<Element>((product.operand == kLayerInput ? gm.gradWeightIh : gm.gradWeightHh)[sublayer]);
+        const auto dst = Gm<Element>(GradientOf(block_, product, sublayer));
+        const int64_t termPitch = kAbreast * block_.tiling.weightSums.perSlot / sizeof(float);
+        const uint32_t width = product.width - product.firstColumn;
         const uint32_t across = DivideUp(grid.columns, grid.n);
         const uint32_t height = Least(Strips::kFloats / grid.n, DivideUp(grid.rows * across, cores_));
         const uint32_t perGate = DivideUp(kHidden, height) * across;
@@ -883,14 +938,13 @@ private:
             const uint32_t gate = turn_ / perGate;
             const uint32_t unit = turn_ % perGate / across * height;
             const uint32_t column = turn_ % across * grid.n;
-            const uint32_t row = (product.firstGate + gate) * kHidden + unit;
             const uint32_t pitch = grid.Pitch(column);
             const Window window{Within(kHidden, unit, height), pitch, pitch, pitch};
             const auto src = sums[product.sumsOffset + column * grid.rows + (gate * kSpan + unit) * pitch];
-            const auto strip = strips_.Sum<Element>(src, window, terms, kLayersAbreast * kBytesPerTeam / sizeof(float));
-            if (column < product.width) {
-                const Window weights{window.rows, Within(product.width, column, pitch), product.width, pitch};
-                CopyUbToGm(dst[row * product.width + column], strip, weights);
+            const auto strip = strips_.Sum<Element>(src, window, terms, termPitch);
+            if (column < width) {
+                const Window weights{window.rows, Within(width, column, pitch), product.width, pitch};
+                CopyUbToGm(dst[(gate * kHidden + unit) * product.width + column], strip, weights);
             }
             strips_.Release();
         }
@@ -962,15 +1016,22 @@ public:
     __aicore__ inline uint32_t Share(uint32_t turnsLeft) const { return DivideUp(left_, turnsLeft); }
 
     __aicore__ inline void Submit(const Job& job, const Chunk& chunk, uint32_t slabs) {
-        matmul_.ForgetLeft();
+        Resume();
         for (; slabs > 0; --slabs) {
-            matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
-            if (--left_ == 0) {
-                cube_.Announce(kChunkFilled);
-            } else if (--leftInTerm_ == 0) {
-                ++term_;
-                BeginTerm(job, chunk);
-            }
+            SubmitSlab(job, chunk);
+        }
+    }
+
+    // Call after another matmul has run.
+    __aicore__ inline void Resume() { matmul_.ForgetLeft(); }
+
+    __aicore__ inline void SubmitSlab(const Job& job, const Chunk& chunk) {
+        matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
+        if (--left_ == 0) {
+            cube_.Announce(kChunkFilled);
+        } else if (--leftInTerm_ == 0) {
+            ++term_;
+            BeginTerm(job, chunk);
         }
     }
 
@@ -1040,7 +1101,7 @@ __aicore__ inline bool HasChunks(const Job& job) {
 
 class UpstreamOperands {
 public:
-    static constexpr uint32_t kRows = 64;  // of a tile, at most
+    static constexpr uint32_t kRows = 16;  // of a tile, at most
     static constexpr uint32_t kColumns = 64;
     static constexpr uint32_t kSlabDepth = 256;
     static constexpr uint32_t kLeafDepth = 256;
@@ -1063,7 +1124,7 @@ public:
     __aicore__ inline void CopyLeft(const LocalTensor<Element>& l1, const Job&, const Chunk& chunk,
                                     const Slab& slab) const {
         const auto gradients = GateGradients(above_, chunk.slot)[chunk.firstToken * kWidth];
-        CopyGradientsToL1(l1, {gradients, kInputParts, slab.k}, chunk.rows, slab.shape.k);
+        CopyGradientsToL1(l1, {gradients, kInputParts, slab.k, PartElements(block_)}, chunk.rows, slab.shape.k);
     }
 
     __aicore__ inline void CopyRight(const LocalTensor<Element>& l1, const Job& job, const Slab& slab) const {
@@ -1118,9 +1179,9 @@ public:
         }
     }
 
-    __aicore__ inline void Store(const Job& job, const Turn& turn, uint32_t phase, const Bundle& bundle) {
+    __aicore__ inline void Store(const Turn& turn, uint32_t phase, const Place& place) {
         // Exchange::Send comes first, and its hand-off covers ub.output.
-        Write(bundle.slot, bundle.tokens + turn.rows.first - job.rows.first, turn.rows.count, phase);
+        Write(place.slot, place.token, turn.rows.count, phase);
         ring_.Release();
     }
 
@@ -1131,9 +1192,10 @@ private:
             return;
         }
         const GateRange parts = PartsOf(phase);
-        const auto dst = GateGradients(block_, slot)[piece * kPieceElements + token * kWidth];
-        const Window window{parts.Count(), rows * kWidth, kPartElements, kPlane};
-        CopyUbToGm(dst[parts.first * kPartElements], ub_.output()[parts.first * kPlane], window);
+        const uint32_t partElements = PartElements(block_);
+        const auto dst = GateGradients(block_, slot)[piece * kParts * partElements + token * kWidth];
+        const Window window{parts.Count(), rows * kWidth, partElements, kPlane};
+        CopyUbToGm(dst[parts.first * partElements], ub_.output()[parts.first * kPlane], window);
     }
 
     const Block& block_;
@@ -1146,7 +1208,7 @@ private:
 
 // The vector cores store the operand in the cube's layout: [columns / kC0][rows][kC0]. A turn's rows come once for each
 // term there, one term after the other, and so they do in the product.
-constexpr uint32_t kOperandPitch = 9;  // rows of ub.operand; odd, so that its columns spread over the banks
+constexpr uint32_t kOperandPitch = 1;  // rows of ub.operand; odd, so that its columns spread over the banks
 constexpr uint32_t kOperandSlots = 2 * kHalves;  // two steps', so that no store waits for a reader
 constexpr uint32_t kOperandCopies = 1;  // in GM, since cores that read one address take turns
 constexpr uint32_t kExchangeEvent = 2;  // and 3, by slot

@@ -11,16 +11,21 @@ constexpr int64_t kMaxTokens = int64_t{1} << 40;
 constexpr int64_t kMaxShareRows = kMaxGroups * kMaxRows;
 constexpr int64_t kRowsPerLine = 1;  // of y, where they may be those of different cores
 
-// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dW and db depends on it.
+// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dx, dW and db depends on it.
 constexpr double kLaunchNs = 3552;  // for each team
-constexpr double kCrowdingNs = 0;  // that each team adds to a round, since all read one weight
 constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take turns
-// A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
+
+struct Estimates {
+    double crowding;  // that each team adds to a round, since all read one weight
+    double firstStep[kMaxShareRows];  // of a round, with all that comes before it: for 1, 2, ... rows in a share
+    double step[kMaxShareRows];  // each later one
+};
+
 // clang-format off
-constexpr double kFirstStepNs[kMaxShareRows] = {
-    53078, 53450, 53905, 54309, 54813, 55250, 55720, 56057};
-constexpr double kStepNs[kMaxShareRows] = {
-    3869, 4091, 4320, 4538, 4485, 4647, 4816, 4967};
+constexpr Estimates kTeamEstimates = {
+    0,
+    {56169},
+    {3823}};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {
@@ -29,6 +34,10 @@ int64_t DivideUp(int64_t a, int64_t b) {
 
 int64_t Least(int64_t a, int64_t b) {
     return a < b ? a : b;
+}
+
+uint64_t Most(uint64_t a, uint64_t b) {
+    return a < b ? b : a;
 }
 
 bool IsValid(const GruProblem& problem) {
@@ -57,12 +66,16 @@ Split SplitOver(const GruProblem& problem, int64_t teams) {
     return {launched, DivideUp(jobs, launched), groups, rows};
 }
 
-double EstimateNs(const GruProblem& problem, const Split& split) {
+double EstimateNs(const GruProblem& problem, const Split& split, const Estimates& ns) {
     const int64_t entry = split.groups * split.rows - 1;
-    const double start = kFirstStepNs[entry] + kCrowdingNs * (split.teams - 1);
+    const double start = ns.firstStep[entry] + ns.crowding * (split.teams - 1);
     const double writing = kWriteTurnNs * DivideUp(Least(problem.batch, kRowsPerLine), split.rows);
-    const double step = writing > kStepNs[entry] ? writing : kStepNs[entry];
+    const double step = writing > ns.step[entry] ? writing : ns.step[entry];
     return kLaunchNs * split.teams + split.rounds * (start + step * (problem.steps - 1));
+}
+
+double CallNs(const GruProblem& problem, const Split& split, int64_t /*maxTeams*/) {
+    return EstimateNs(problem, split, kTeamEstimates);
 }
 
 // More teams make the steps shorter and the start longer, so a short sequence gets fewer.
@@ -70,11 +83,105 @@ Split FastestSplit(const GruProblem& problem, int64_t maxTeams) {
     Split best = SplitOver(problem, maxTeams);
     for (int64_t teams = best.teams - 1; teams > 0; --teams) {
         const Split split = SplitOver(problem, teams);
-        if (EstimateNs(problem, split) < EstimateNs(problem, best)) {
+        if (CallNs(problem, split, maxTeams) < CallNs(problem, best, maxTeams)) {
             best = split;
         }
     }
     return best;
+}
+
+// ---- The bundles ----
+
+constexpr int64_t kMostBundleTokens = 256;
+constexpr int64_t kMostBundleSteps = 128;
+constexpr int64_t kLeastBundleSteps = 8;  // its flags take a few
+constexpr int64_t kBundleCost = 272;  // one more bundle takes as long as the matmuls of so many tokens
+// A team's tokens, from which on it pays to copy W_ih: in the first layer, and in the others.
+constexpr int64_t kTokensWorthCopy[] = {226, 226};
+
+// Bytes of a slot. Where it has tokens, they are for each.
+constexpr uint64_t kGateGradientsBytes = 4096;
+constexpr uint64_t kBundleOperandsBytes = 2048;
+constexpr uint64_t kInputSumsBytes = 2048;
+constexpr uint64_t kWeightSumsBytes = 6291456;
+constexpr uint64_t kInputWeightsBytes = 1572864;
+
+int64_t RoundUp(int64_t a, int64_t b) {
+    return DivideUp(a, b) * b;
+}
+
+// Places areas one after another.
+struct AreaCursor {
+    GruArea Take(int64_t teams, int64_t slots, uint64_t slotBytes) {
+        const uint64_t perSlot = RoundUp(slotBytes, 512);
+        const GruArea area{end, teams > 1 ? slots * perSlot : 0, perSlot};
+        end += teams * slots * perSlot;
+        return area;
+    }
+
+    uint64_t end;
+};
+
+void PlaceBundles(GruTiling& tiling, AreaCursor& areas, int64_t crews, int64_t slots, int64_t tokens) {
+    tiling.bundleTokens = static_cast<uint32_t>(RoundUp(tokens, 16));
+    tiling.gateGradients = areas.Take(crews, slots, tiling.bundleTokens * kGateGradientsBytes);
+    tiling.bundleOperands = areas.Take(crews, slots * tiling.bundleCopies, tiling.bundleTokens * kBundleOperandsBytes);
+    tiling.inputSums = areas.Take(crews, Least(slots, kInputSumSlots), tiling.bundleTokens * kInputSumsBytes);
+}
+
+// Rounds until a team has its first direction again.
+int64_t RoundsOfCycle(const Split& split) {
+    return split.teams % kDirections + 1;
+}
+
+// Nothing hides the last bundle's matmuls, and each bundle has a cost of its own. The best length makes the two equal.
+int64_t BundleSteps(int64_t rows, int64_t allSteps) {
+    int64_t steps = Least(kMostBundleTokens / rows, kMostBundleSteps);
+    while (steps / 2 >= kLeastBundleSteps && steps * steps * rows >= 2 * allSteps * kBundleCost) {
+        steps /= 2;
+    }
+    steps -= steps % 4;  // the layer below reads whole chunks
+    return steps;
+}
+
+// Each team has a ring of bundles, and its own dW. Returns where they end.
+uint64_t PlaceRings(GruTiling& tiling, AreaCursor areas, const GruProblem& problem, const Split& split) {
+    const int64_t teams = kLayersAbreast * split.teams;
+    const int64_t rows = kShares * split.groups * split.rows;
+    const int64_t allSteps = problem.steps * split.rounds;
+    const int64_t steps = BundleSteps(rows, allSteps);
+    const int64_t mostBundles = kLayers / kLayersAbreast * split.rounds * DivideUp(problem.steps, kLeastBundleSteps);
+    tiling.isJoint = false;
+    tiling.crew = kSlices;
+    tiling.bundleCopies = 1;
+    tiling.bundleSteps = static_cast<uint32_t>(steps);
+    tiling.teamTokens = problem.tokens / split.teams;
+    const int64_t tokens = Least(Least(steps, allSteps) * rows, problem.tokens);
+    PlaceBundles(tiling, areas, teams, Least(mostBundles, kBundleSlots), tokens);
+    tiling.weightSums = areas.Take(1, Least(RoundsOfCycle(split), split.rounds) * teams, kWeightSumsBytes);
+    bool copies = false;
+    for (int upper = 0; upper < 2; ++upper) {
+        copies |= tiling.copiesInputWeights[upper] = tiling.teamTokens >= kTokensWorthCopy[upper];
+    }
+    tiling.inputWeights = areas.Take(teams, copies ? kDirections : 0, kInputWeightsBytes);
+    return areas.end;
+}
+
+// Places the areas from `start` on. Returns an end that leaves room for those of any shorter call, and no more.
+uint64_t PlaceAreas(GruTiling& tiling, uint64_t start, const GruProblem& problem, const Split& chosen,
+                    int64_t maxTeams) {
+    const GruProblem oneStep{1, problem.batch, problem.batch, problem.cores, problem.dropout_scale};
+    GruTiling other{};
+    uint64_t end = start;
+    for (int64_t teams = maxTeams; teams > 0; --teams) {
+        const Split split = SplitOver(problem, teams);
+        // A shorter call never prefers a split whose first step is slower.
+        if (EstimateNs(oneStep, split, kTeamEstimates) <= EstimateNs(oneStep, chosen, kTeamEstimates)) {
+            end = Most(end, PlaceRings(other, {start}, problem, split));
+        }
+    }
+    PlaceRings(tiling, {start}, problem, chosen);
+    return end;
 }
 
 }  // namespace
@@ -100,6 +207,7 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     tiling.rowsPerVector = static_cast<uint32_t>(split.rows);
     tiling.teamAreaOffset = teams * kSlices * kBytesPerBlock;
     tiling.tokenAreaOffset = tiling.teamAreaOffset + teams * kBytesPerTeam;
+    tiling.tokenAreaOffset = PlaceAreas(tiling, tiling.tokenAreaOffset, problem, split, maxTeams);
     tiling.workspaceBytes = tiling.tokenAreaOffset + problem.tokens * kBytesPerToken;
     return GRU_SUCCESS;
 }

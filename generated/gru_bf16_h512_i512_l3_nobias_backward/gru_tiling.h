@@ -18,7 +18,18 @@ constexpr uint32_t kSlices = 8;  // blocks in a team, each with a slice of the h
 constexpr uint32_t kHalves = 1;  // parts of a job's rows that take turns on the cube
 constexpr uint32_t kShares = 2;  // a job's rows go to so many halves and vector cores
 constexpr uint32_t kMaxGroups = 1;  // of a share
-constexpr uint32_t kMaxRows = 8;  // of a group
+constexpr uint32_t kMaxRows = 1;  // of a group
+
+// The gate gradients of some tokens wait in a bundle until the cube cores turn them into dx, dW and db.
+constexpr uint32_t kBundleSlots = 3;  // one is filled, one multiplied, and one may still be read by a slow block
+constexpr uint32_t kInputSumSlots = 1;  // for its dx
+
+// A part of the workspace whose size depends on the call. All three count bytes.
+struct GruArea {
+    uint64_t offset;
+    uint64_t perTeam;  // 0 if the teams share it
+    uint64_t perSlot;
+};
 
 struct GruTiling {
     int64_t steps;
@@ -31,11 +42,23 @@ struct GruTiling {
     uint64_t teamAreaOffset;  // bytes; the blocks' areas come first
     uint64_t tokenAreaOffset;  // bytes
     uint64_t workspaceBytes;
+    GruArea gateGradients;
+    GruArea bundleOperands;
+    GruArea inputSums;
+    GruArea weightSums;
+    GruArea inputWeights;
+    int64_t teamTokens;  // of a layer, for each of its teams
+    uint32_t crew;  // blocks that share a bundle
+    uint32_t bundleSteps;  // of a full bundle
+    uint32_t bundleTokens;  // that a slot has room for
+    uint32_t bundleCopies;  // of its x and h, since cores that read one address take turns
+    bool isJoint;  // each direction has one bundle, which all teams share
+    bool copiesInputWeights[2];  // in the first layer, and in the others
 };
 
 // Workspace bytes.
-constexpr uint64_t kBytesPerBlock = 577536;
-constexpr uint64_t kBytesPerTeam = 45711360;
+constexpr uint64_t kBytesPerBlock = 8704;
+constexpr uint64_t kBytesPerTeam = 12288;
 constexpr uint64_t kBytesPerToken = 0;
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling);

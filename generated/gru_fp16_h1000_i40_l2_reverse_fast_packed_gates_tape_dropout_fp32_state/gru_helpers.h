@@ -46,31 +46,31 @@ struct Slots {
 };
 
 struct CubeBuffers {
-    Slots<half, TPosition::A1, 0, 4, 36864> l1A;  // left operands on their way to L0A
-    Slots<half, TPosition::A1, 294912, 4, 24576> l1B;  // right operands on their way to L0B
-    Slots<half, TPosition::A2, 0, 2, 9216> l0A;  // a left leaf
-    Slots<half, TPosition::B2, 0, 2, 6144> l0B;  // a right leaf
-    Slots<float, TPosition::CO1, 0, 2, 13824> l0C;  // the sums of a tile
+    Slots<half, TPosition::A1, 0, 4, 32768> l1A;  // left operands on their way to L0A
+    Slots<half, TPosition::A1, 262144, 4, 24576> l1B;  // right operands on their way to L0B
+    Slots<half, TPosition::A2, 0, 2, 16384> l0A;  // a left leaf
+    Slots<half, TPosition::B2, 0, 2, 12288> l0B;  // a right leaf
+    Slots<float, TPosition::CO1, 0, 2, 12288> l0C;  // the sums of a tile
 };
 
 struct VectorBuffers {
     Slots<float, TPosition::VECCALC, 0, 2, 8> constants;  // a granule of each Constant
-    Slots<float, TPosition::VECCALC, 256, 6, 1088> state;  // h
-    Slots<float, TPosition::VECCALC, 26624, 6, 1088> rawState;  // the state on its way in or out
-    Slots<float, TPosition::VECCALC, 52736, 2, 3264> projected;  // W_ih x
-    Slots<float, TPosition::VECCALC, 79104, 2, 3264> product;  // W_hh h
-    Slots<float, TPosition::VECCALC, 105216, 4, 1088> bias;  // repeated for each row
-    Slots<float, TPosition::VECCALC, 122880, 1, 576> biasRow;  // b_ih and b_hh
-    Slots<half, TPosition::VECCALC, 125440, 1, 576> rawBias;  // on their way in
-    Slots<float, TPosition::VECCALC, 126976, 1, 2176> scratch;  // for whoever needs two planes
-    Slots<half, TPosition::VECCALC, 135680, 1, 1088> output;  // y on its way out
-    Slots<float, TPosition::VECCALC, 138240, 1, 1088> savedZ;  // becomes z, or its form on the tape
-    Slots<half, TPosition::VECCALC, 142848, 4, 1088> gates;  // r, z, n and n_h on their way out
-    Slots<float, TPosition::VECCALC, 151552, 1, 1088> previous;  // the h that a step started from
-    Slots<half, TPosition::VECCALC, 156160, 1, 5440> tape;  // on its way out
-    Slots<half, TPosition::VECCALC, 167424, 2, 1088> rawDropout;  // 1 where dropout keeps
-    Slots<half, TPosition::VECCALC, 172032, 1, 1088> terms;  // h, rounded
-    Slots<half, TPosition::VECCALC, 174592, 2, 1056> operand;  // in the cube's layout
+    Slots<float, TPosition::VECCALC, 256, 8, 832> state;  // h
+    Slots<float, TPosition::VECCALC, 27136, 8, 832> rawState;  // the state on its way in or out
+    Slots<float, TPosition::VECCALC, 53760, 2, 2496> projected;  // W_ih x
+    Slots<float, TPosition::VECCALC, 73984, 2, 2496> product;  // W_hh h
+    Slots<float, TPosition::VECCALC, 93952, 4, 832> bias;  // repeated for each row
+    Slots<float, TPosition::VECCALC, 107520, 1, 576> biasRow;  // b_ih and b_hh
+    Slots<half, TPosition::VECCALC, 110080, 1, 576> rawBias;  // on their way in
+    Slots<float, TPosition::VECCALC, 111616, 1, 1664> scratch;  // for whoever needs two planes
+    Slots<half, TPosition::VECCALC, 118272, 1, 832> output;  // y on its way out
+    Slots<float, TPosition::VECCALC, 120320, 1, 832> savedZ;  // becomes z, or its form on the tape
+    Slots<half, TPosition::VECCALC, 123904, 4, 832> gates;  // r, z, n and n_h on their way out
+    Slots<float, TPosition::VECCALC, 130560, 1, 832> previous;  // the h that a step started from
+    Slots<half, TPosition::VECCALC, 134144, 1, 4160> tape;  // on its way out
+    Slots<half, TPosition::VECCALC, 142848, 2, 832> rawDropout;  // 1 where dropout keeps
+    Slots<half, TPosition::VECCALC, 146432, 1, 832> terms;  // h, rounded
+    Slots<half, TPosition::VECCALC, 148480, 2, 864> operand;  // in the cube's layout
 };
 
 static_assert(decltype(CubeBuffers::l1B)::kEnd <= 524032, "L1 is full");
@@ -137,11 +137,11 @@ constexpr uint32_t kJobEvent = 4;  // what is loaded or stored once per job
 
 // The flags at the head of this file. A flag for each half or slot takes the ids that follow.
 constexpr uint16_t kOperandStored = 0;
-constexpr uint16_t kProductStored = 1;
-constexpr uint16_t kProductFreed = 2;
-constexpr uint16_t kChunkFilled = 3;
-constexpr uint16_t kLayerStored = 4;
-constexpr uint16_t kCubeBarrier = 5;
+constexpr uint16_t kProductStored = 2;
+constexpr uint16_t kProductFreed = 4;
+constexpr uint16_t kChunkFilled = 6;
+constexpr uint16_t kLayerStored = 7;
+constexpr uint16_t kCubeBarrier = 8;
 constexpr uint8_t kInBlock = 2;  // the mode of a flag between a cube core and its two vector cores
 constexpr uint8_t kAllCores = 0;  // and among all cube cores, or all vector cores
 
@@ -315,16 +315,21 @@ struct Job {
 
 constexpr uint32_t kAscending = 0;  // a bit for each direction that this kernel walks from the first step on
 
+// The first batch row of one of a direction's jobs.
+__aicore__ inline int64_t FirstRowOf(const GruTiling& tiling, int64_t job) {
+    return job * tiling.shortJobRows + Least(job, tiling.longJobs) * (tiling.longJobRows - tiling.shortJobRows);
+}
+
 __aicore__ inline Job JobOf(const Block& block, uint32_t layer, int64_t round) {
     const GruTiling& tiling = block.tiling;
-    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const int64_t index = (round * tiling.teams + block.team) / kLayersAbreast;
     const uint32_t direction = index % kDirections;
-    const int64_t firstRow = index / kDirections * size;
+    const int64_t firstRow = FirstRowOf(tiling, index / kDirections);
+    const uint32_t size = FirstRowOf(tiling, index / kDirections + 1) - firstRow;
     const Rows rows{firstRow, Within(tiling.batch, firstRow, size)};
     const bool descending = (kAscending >> direction & 1) == 0;
     // All teams of a round take the same number of steps, since they may meet at barriers.
-    const Timeline timeline(block, round * tiling.teams / kLayersAbreast / kDirections * size, descending);
+    const Timeline timeline(block, FirstRowOf(tiling, round * tiling.teams / kLayersAbreast / kDirections), descending);
     return {layer, direction, layer * kDirections + direction, tiling.groups, tiling.rowsPerVector, rows, timeline};
 }
 
@@ -348,17 +353,27 @@ __aicore__ inline GlobalTensor<T> TeamArea(const Block& block, uint64_t offset, 
 
 // 2 x a term of W_ih x.
 __aicore__ inline GlobalTensor<float> Chunks(const Block& block, uint32_t slot) {
-    return BlockArea<float>(block, 0, 41472, slot);
+    return BlockArea<float>(block, 0, 36864, slot);
 }
 
-// 1 x a half's recurrent product.
+// 1 x the slabs that L1 does not keep.
+__aicore__ inline GlobalTensor<half> RecurrentWeightsCopy(const Block& block, uint32_t slot) {
+    return BlockArea<half>(block, 294912, 290304, slot);
+}
+
+// 1 x the slabs that L1 does not keep.
+__aicore__ inline GlobalTensor<half> InputWeightsCopy(const Block& block, uint32_t slot) {
+    return BlockArea<half>(block, 875520, 290304, slot);
+}
+
+// 2 x a half's recurrent product.
 __aicore__ inline GlobalTensor<float> Products(const Block& block, uint32_t slot) {
-    return BlockArea<float>(block, 331776, 38016, slot);
+    return BlockArea<float>(block, 1456128, 18432, slot);
 }
 
-// 6 x a copy of its operand.
+// 8 x a copy of its operand.
 __aicore__ inline GlobalTensor<half> Operands(const Block& block, uint32_t slot) {
-    return TeamArea<half>(block, 0, 133056, slot);
+    return TeamArea<half>(block, 0, 64512, slot);
 }
 
 // This core's columns of the mask on a layer's output. Masks are time-major whatever the layout of x.
@@ -733,6 +748,8 @@ private:
 // brings either operand to L1. Two things may stay there:
 // - the first kKeptDepth of the weights' depth, for as long as the jobs have the same weights;
 // - the last kReused slabs of a tile's left operand. The next tile has the same rows, and begins with those slabs.
+// Rows that use only a part of a line are slow to load. So the first pass over such weights stores each slab in GM as
+// it lies in L1, and later passes load those copies.
 template <typename Operands>
 class Matmul {
 public:
@@ -747,6 +764,9 @@ public:
         perTile_ = DivideUp(depth_, kSlabDepth);
         result_ = result;
         firstDepth_ = FirstSlab(block_, perTile_) * kSlabDepth;
+        if constexpr (Operands::kCopiesWeights) {
+            PlanCopy(job, rows);
+        }
         BeginRows(rows);
         return DivideUp(operands.Columns(), kColumns) * perTile_;
     }
@@ -761,6 +781,12 @@ public:
         } else if constexpr (kKeptDepth > 0) {
             if (next_.k < kKeptDepth) {
                 return Kept(next_);
+            }
+        }
+        if constexpr (Operands::kCopiesWeights) {
+            if (job.sublayer == copiedSublayer_) {
+                FetchThroughCopy(stage, job);
+                return stage;
             }
         }
         operands.CopyRight(stage, job, next_);
@@ -791,6 +817,33 @@ private:
     __aicore__ inline void BeginRows(uint32_t rows) {
         rows_ = MmadRows(rows);
         next_ = SlabAt(0, firstDepth_, 0);
+    }
+
+    __aicore__ inline void PlanCopy(const Job& job, [[maybe_unused]] uint32_t rows) {
+        constexpr int64_t kLeastPasses = 8;  // fewer would not pay for the copy
+        const int64_t tokens = job.timeline.Left() * job.rows.count * (kSublayers == 1 ? block_.tiling.rounds : 1);
+        const bool pays = tokens >= kLeastPasses * Least(rows, Operands::kRows);
+        if (job.sublayer != copiedSublayer_ && pays) {
+            const uint32_t streamed = DivideUp(Within(depth_, kKeptDepth, depth_), kSlabDepth);
+            copiedSublayer_ = job.sublayer;
+            uncopied_ = DivideUp(operands.Columns(), kColumns) * streamed;
+        }
+    }
+
+    __aicore__ inline void FetchThroughCopy(const LocalTensor<Element>& stage, const Job& job) {
+        const uint32_t streamedDepth = RoundUp(depth_, kFractalRows) - kKeptDepth;
+        const uint32_t columns = StoredColumns(next_.shape);
+        const auto copy = operands.Copied()[next_.n * streamedDepth + (next_.k - kKeptDepth) * columns];
+        const uint32_t elements = columns * RoundUp(next_.shape.k, kC0);
+        if (uncopied_ == 0) {
+            DataCopy(stage, copy, elements);
+            return;
+        }
+        --uncopied_;
+        operands.CopyRight(stage, job, next_);
+        Handoff<HardEvent::MTE2_MTE3>(0);  // the slab is in L1
+        DataCopy(copy, stage, elements);
+        Handoff<HardEvent::MTE3_MTE2>(0);  // before its stage is filled again, or its copy is read
     }
 
     // A ring of at least kStages slots, so that a slab's load waits until the last user of its slot has left L1. That
@@ -849,6 +902,8 @@ private:
     uint32_t nextLeft_ = 0;
     uint32_t reused_ = 0;  // slabs of this tile
     bool hasLeft_ = false;
+    uint32_t copiedSublayer_ = kSublayers;  // none
+    uint32_t uncopied_ = 0;  // slabs of it
 };
 
 // ---- Planes on a vector core ----
@@ -872,9 +927,10 @@ __aicore__ inline BinaryRepeatParams FromConstant() {
     return {1, 0, 1, 8, 0, 8};
 }
 
-// Padding is computed on, so it must not be what an earlier kernel left behind.
+// Padding is computed on, so it must not be what an earlier kernel left behind. The rest of UB is written first.
 __aicore__ inline void InitUb() {
-    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kUbBytes / sizeof(float)), 0.0f, kUbBytes / sizeof(float));
+    constexpr uint32_t kFloats = 151936 / sizeof(float);
+    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kFloats), 0.0f, kFloats);
     PipeBarrier<PIPE_V>();
     Duplicate(VectorBuffers().constants(kOne), 1.0f, kGranuleFloats);
     Duplicate(VectorBuffers().constants(kMinusTwo), -2.0f, kGranuleFloats);
@@ -977,8 +1033,8 @@ public:
 
     // A null tensor stands for zeros.
     __aicore__ inline void Fetch(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; tensor != nullptr && group < job.Turns(); ++group) {
-            CopyGmToUb(ub_.rawState(group), At(tensor, job, group), WindowOf(job, group));
+        if (tensor != nullptr) {
+            Load(tensor, job, 0);
         }
     }
 
@@ -986,23 +1042,36 @@ public:
         for (uint32_t group = 0; group < job.Turns(); ++group) {
             if (tensor == nullptr) {
                 Duplicate(ub_.state(group), 0.0f, job.rowsPerVector * kWidth);
-            } else {
-                Widen(ub_.state(group), ub_.rawState(group), RepeatsFor(job.rowsPerVector));
+                continue;
             }
+            Widen(ub_.state(group), Raw(group), RepeatsFor(job.rowsPerVector));
         }
     }
 
-    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            Narrow(ub_.rawState(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
-        }
-        Handoff<HardEvent::V_MTE3>(kJobEvent);
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            CopyUbToGm(At(tensor, job, group), ub_.rawState(group), WindowOf(job, group));
-        }
-    }
+    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) { StorePortion(tensor, job, 0); }
 
 private:
+    static constexpr uint32_t kPortion = decltype(VectorBuffers::rawState)::kSlots;  // groups that move together
+
+    __aicore__ inline LocalTensor<State> Raw(uint32_t group) const { return ub_.rawState(group % kPortion); }
+
+    __aicore__ inline void Load(GM_ADDR tensor, const Job& job, uint32_t first) {
+        for (uint32_t group = first; group < Least(first + kPortion, job.Turns()); ++group) {
+            CopyGmToUb(Raw(group), At(tensor, job, group), WindowOf(job, group));
+        }
+    }
+
+    __aicore__ inline void StorePortion(GM_ADDR tensor, const Job& job, uint32_t first) {
+        const uint32_t end = Least(first + kPortion, job.Turns());
+        for (uint32_t group = first; group < end; ++group) {
+            Narrow(Raw(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
+        }
+        Handoff<HardEvent::V_MTE3>(kJobEvent);
+        for (uint32_t group = first; group < end; ++group) {
+            CopyUbToGm(At(tensor, job, group), Raw(group), WindowOf(job, group));
+        }
+    }
+
     __aicore__ inline GlobalTensor<State> At(GM_ADDR tensor, const Job& job, uint32_t group) const {
         const int64_t row = job.sublayer * block_.tiling.batch + job.Share(group).first;
         return Gm<State>(tensor, row * kHidden + block_.own.first);

@@ -6,7 +6,7 @@
 // What does not depend on the serial chain is computed ahead of it on the cube core, some steps at a time. The results
 // go to two slots in GM in turn.
 
-constexpr uint32_t kChunkRows = 144;  // steps x batch rows that are projected at a time
+constexpr uint32_t kChunkRows = 128;  // steps x batch rows that are projected at a time
 
 // How many steps the chunk that starts at `from` has.
 __aicore__ inline uint32_t ChunkSteps(const Job& job, const Timeline& from) {
@@ -75,15 +75,22 @@ public:
     }
 
     __aicore__ inline void Submit(const Job& job, const Chunk& chunk, uint32_t slabs) {
-        matmul_.ForgetLeft();
+        Resume();
         for (; slabs > 0; --slabs) {
-            matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
-            if (--left_ == 0) {
-                cube_.Announce(kChunkFilled);
-            } else if (--leftInTerm_ == 0) {
-                ++term_;
-                BeginTerm(job, chunk);
-            }
+            SubmitSlab(job, chunk);
+        }
+    }
+
+    // Call after another matmul has run.
+    __aicore__ inline void Resume() { matmul_.ForgetLeft(); }
+
+    __aicore__ inline void SubmitSlab(const Job& job, const Chunk& chunk) {
+        matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
+        if (--left_ == 0) {
+            cube_.Announce(kChunkFilled);
+        } else if (--leftInTerm_ == 0) {
+            ++term_;
+            BeginTerm(job, chunk);
         }
     }
 
@@ -146,19 +153,24 @@ private:
 // A cube core multiplies a chunk by its own columns of W_ih. A slot holds a term of that as [gate][step][row][kUnits].
 
 constexpr uint32_t kGateColumns = kGates * kUnits;
-constexpr uint32_t kChunkPlane = 144 * kUnits;
+constexpr uint32_t kChunkPlane = 128 * kUnits;
 
 // A term of the output of a layer below the last, laid out like y. Layers take turns with the workspace's slots.
 __aicore__ inline GlobalTensor<Element> LayerOutput(const Block& block, uint32_t layer, uint32_t) {
     return Gm<Element>(block.gm.layerInputs, layer * block.tiling.tokens * kOutput);
 }
 
+// A term of what a job's layer reads.
+__aicore__ inline GlobalTensor<Element> LayerInput(const Block& block, const Job& job, uint32_t term) {
+    return job.layer == 0 ? Gm<Element>(block.gm.x) : LayerOutput(block, job.layer - 1, term);
+}
+
 class InputOperands {
 public:
-    static constexpr uint32_t kRows = 144;  // of a tile, at most
+    static constexpr uint32_t kRows = 128;  // of a tile, at most
     static constexpr uint32_t kColumns = 96;
     static constexpr uint32_t kSlabDepth = 256;
-    static constexpr uint32_t kLeafDepth = 64;
+    static constexpr uint32_t kLeafDepth = 128;
     static constexpr uint32_t kKeptDepth = 0;  // of the weights' 1008
     static constexpr bool kKeepsAll = false;
     static constexpr uint32_t kReused = 4;
@@ -166,6 +178,9 @@ public:
     using LeftSlots = decltype(CubeBuffers::l1A);
 
     __aicore__ inline static LocalTensor<Element> Kept() { return CubeBuffers().l1B(); }
+
+    static constexpr bool kCopiesWeights = true;
+    __aicore__ inline GlobalTensor<Element> Copied() const { return InputWeightsCopy(block_, 0); }
 
     __aicore__ inline explicit InputOperands(const Block& block) : block_(block) {}
 
@@ -175,7 +190,7 @@ public:
 
     // Turns to a term of the job's input, and says where its product goes.
     __aicore__ inline Result Select(const Job& job, uint32_t term, uint32_t slot) {
-        input_ = job.layer == 0 ? Gm<Element>(block_.gm.x) : LayerOutput(block_, job.layer - 1, term);
+        input_ = LayerInput(block_, job, term);
         width_ = Depth(job);
         return {Chunks(block_, slot * kInputTerms + term), kChunkPlane};
     }
@@ -302,9 +317,9 @@ private:
 
 // The vector cores store the operand in the cube's layout: [columns / kC0][rows][kC0]. A turn's rows come once for each
 // term there, one term after the other, and so they do in the product.
-constexpr uint32_t kOperandPitch = 11;  // rows of ub.operand; odd, so that its columns spread over the banks
+constexpr uint32_t kOperandPitch = 9;  // rows of ub.operand; odd, so that its columns spread over the banks
 constexpr uint32_t kOperandSlots = 2 * kHalves;  // two steps', so that no store waits for a reader
-constexpr uint32_t kOperandCopies = 3;  // in GM, since cores that read one address take turns
+constexpr uint32_t kOperandCopies = 2;  // in GM, since cores that read one address take turns
 constexpr uint32_t kExchangeEvent = 2;  // and 3, by slot
 
 // A half's rows in GM, as the cube core finds them.
@@ -347,7 +362,7 @@ __aicore__ inline void ToCubeLayout(const LocalTensor<Element>& dst, const Local
 }
 
 // A phase's product is its operand times W_hh^T, for this block's units of each of its gates.
-constexpr uint32_t kProductPitch = 132 * kUnits;  // from one gate's plane to the next
+constexpr uint32_t kProductPitch = 64 * kUnits;  // from one gate's plane to the next
 
 // A job's first product needs nothing from the vector cores if h0 is absent, or is made of Elements.
 __aicore__ inline bool StartsFromMemory(const Block& block, const Job& job) {
@@ -418,10 +433,10 @@ using OperandGuard = Ring<HardEvent::V_MTE3, HardEvent::MTE3_V, 2, kExchangeEven
 // The cube core's side: multiplies a half's operand by this block's part of W_hh.
 class RecurrentOperands {
 public:
-    static constexpr uint32_t kRows = 144;  // of a tile, at most
+    static constexpr uint32_t kRows = 64;  // of a tile, at most
     static constexpr uint32_t kColumns = 96;
     static constexpr uint32_t kSlabDepth = 256;
-    static constexpr uint32_t kLeafDepth = 64;
+    static constexpr uint32_t kLeafDepth = 128;
     static constexpr uint32_t kKeptDepth = 0;  // of the weights' 1008
     static constexpr bool kKeepsAll = false;
     static constexpr uint32_t kReused = 4;
@@ -429,6 +444,9 @@ public:
     using LeftSlots = decltype(CubeBuffers::l1A);
 
     __aicore__ inline static LocalTensor<Element> Kept() { return CubeBuffers().l1B(); }
+
+    static constexpr bool kCopiesWeights = true;
+    __aicore__ inline GlobalTensor<Element> Copied() const { return RecurrentWeightsCopy(block_, 0); }
 
     __aicore__ inline explicit RecurrentOperands(const Block& block) : block_(block) {}
 

@@ -11,24 +11,23 @@ constexpr int64_t kMaxTokens = int64_t{1} << 40;
 constexpr int64_t kMaxShareRows = kMaxGroups * kMaxRows;
 constexpr int64_t kRowsPerLine = 1;  // of y, where they may be those of different cores
 
-// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dW and db depends on it.
+// The planner's estimates in ns, by which a call chooses its teams. Only the rounding of dx, dW and db depends on it.
 constexpr double kLaunchNs = 1628;  // for each team
-constexpr double kCrowdingNs = 189;  // that each team adds to a round, since all read one weight
 constexpr double kWriteTurnNs = 53;  // cores that write parts of one line take turns
-// A round's first step with all that comes before it, and each later step: for 1, 2, ... rows in a share.
+
+struct Estimates {
+    double crowding;  // that each team adds to a round, since all read one weight
+    double firstStep[kMaxShareRows];  // of a round, with all that comes before it: for 1, 2, ... rows in a share
+    double step[kMaxShareRows];  // each later one
+};
+
 // clang-format off
-constexpr double kFirstStepNs[kMaxShareRows] = {
-    28493, 28611, 28830, 28979, 29240, 29410, 29645, 29755, 30142, 30312, 30548, 31531, 32068, 32068, 32414, 32414,
-    33187, 33187, 33597, 33597, 34164, 34164, 35216, 35216, 36316, 36316, 36316, 36944, 36944, 36944, 37884, 37884,
-    37884, 39339, 39339, 39339, 40201, 40201, 40201, 40201, 41449, 41449, 41449, 41449, 42379, 43526, 43526, 43526,
-    43526, 43526, 45051, 45051, 45051, 45051, 45051, 46823, 46823, 46823, 46823, 46823, 48895, 48895, 48895, 48895,
-    48895, 48895};
-constexpr double kStepNs[kMaxShareRows] = {
-    17236, 17557, 17826, 18021, 18306, 18525, 18776, 18942, 19323, 19505, 19712, 20558, 21018, 21018, 21242, 21242,
-    21974, 21974, 22088, 22088, 22679, 22679, 23489, 23489, 24356, 24356, 24356, 24944, 24944, 24944, 25721, 25721,
-    25721, 26820, 26820, 26820, 28856, 28856, 28856, 28856, 29781, 29781, 29781, 29781, 30283, 31252, 31252, 31252,
-    31252, 31252, 32424, 32424, 32424, 32424, 32424, 33677, 33677, 33677, 33677, 33677, 35208, 35208, 35208, 35208,
-    35208, 35208};
+constexpr Estimates kTeamEstimates = {
+    527,
+    {59796, 59833, 59872, 59919, 59963, 60010, 60058, 60112, 61055, 61055, 61165, 61165, 61283, 61283, 61529, 61529,
+     62577, 62577, 63546, 63546, 63546, 64121, 64121, 64121, 66564, 66564, 66564, 66564, 67370, 67370, 67370, 67370},
+    {15016, 15525, 16086, 16589, 17228, 17865, 18541, 19066, 20961, 20961, 21911, 21911, 23222, 23222, 24332, 24332,
+     25904, 25904, 27702, 27702, 27702, 28976, 28976, 28976, 32191, 32191, 32191, 32191, 34071, 34071, 34071, 34071}};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {
@@ -66,12 +65,16 @@ Split SplitOver(const GruProblem& problem, int64_t teams) {
     return {launched, DivideUp(jobs, launched), groups, rows};
 }
 
-double EstimateNs(const GruProblem& problem, const Split& split) {
+double EstimateNs(const GruProblem& problem, const Split& split, const Estimates& ns) {
     const int64_t entry = split.groups * split.rows - 1;
-    const double start = kFirstStepNs[entry] + kCrowdingNs * (split.teams - 1);
+    const double start = ns.firstStep[entry] + ns.crowding * (split.teams - 1);
     const double writing = kWriteTurnNs * DivideUp(Least(problem.batch, kRowsPerLine), split.rows);
-    const double step = writing > kStepNs[entry] ? writing : kStepNs[entry];
+    const double step = writing > ns.step[entry] ? writing : ns.step[entry];
     return kLaunchNs * split.teams + split.rounds * (start + step * (problem.steps - 1));
+}
+
+double CallNs(const GruProblem& problem, const Split& split, int64_t /*maxTeams*/) {
+    return EstimateNs(problem, split, kTeamEstimates);
 }
 
 // More teams make the steps shorter and the start longer, so a short sequence gets fewer.
@@ -79,11 +82,27 @@ Split FastestSplit(const GruProblem& problem, int64_t maxTeams) {
     Split best = SplitOver(problem, maxTeams);
     for (int64_t teams = best.teams - 1; teams > 0; --teams) {
         const Split split = SplitOver(problem, teams);
-        if (EstimateNs(problem, split) < EstimateNs(problem, best)) {
+        if (CallNs(problem, split, maxTeams) < CallNs(problem, best, maxTeams)) {
             best = split;
         }
     }
     return best;
+}
+
+// The cube multiplies whole fractals of rows, and all teams of a round wait for its longest job. So jobs have two
+// lengths, and the later rounds get the shorter one.
+void SizeJobs(const GruProblem& problem, const Split& split, GruTiling& tiling) {
+    constexpr int64_t kFractalRows = 16;
+    const int64_t jobs = split.rounds * split.teams / kDirections;
+    const int64_t shortRows = (DivideUp(problem.batch, jobs) - 1) / kFractalRows * kFractalRows;
+    const int64_t groupRows = kShares * split.rows;
+    const int64_t wanted = Least(DivideUp(shortRows + kFractalRows, groupRows), kMaxGroups);
+    const int64_t groups = split.rounds > 1 ? wanted : split.groups;
+    const int64_t longRows = Least(shortRows + kFractalRows, groups * groupRows);
+    tiling.groups = static_cast<uint32_t>(groups);
+    tiling.longJobRows = static_cast<uint32_t>(longRows);
+    tiling.shortJobRows = static_cast<uint32_t>(shortRows);
+    tiling.longJobs = DivideUp(problem.batch - jobs * shortRows, longRows - shortRows);
 }
 
 }  // namespace
@@ -107,6 +126,7 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     tiling.teams = static_cast<uint32_t>(kLayersAbreast * split.teams);
     tiling.groups = static_cast<uint32_t>(split.groups);
     tiling.rowsPerVector = static_cast<uint32_t>(split.rows);
+    SizeJobs(problem, split, tiling);
     tiling.teamAreaOffset = teams * kSlices * kBytesPerBlock;
     tiling.tokenAreaOffset = tiling.teamAreaOffset + teams * kBytesPerTeam;
     tiling.workspaceBytes = tiling.tokenAreaOffset + problem.tokens * kBytesPerToken;

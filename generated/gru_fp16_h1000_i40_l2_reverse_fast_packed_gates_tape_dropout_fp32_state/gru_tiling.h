@@ -15,10 +15,10 @@ constexpr uint32_t kLayersAbreast = 1;  // that run side by side, each with team
 constexpr uint32_t kDirections = 1;
 constexpr uint32_t kSlices = 11;  // blocks in a team, each with a slice of the hidden units
 // A vector core works on one group of batch rows at a time.
-constexpr uint32_t kHalves = 1;  // parts of a job's rows that take turns on the cube
-constexpr uint32_t kShares = 2;  // a job's rows go to so many halves and vector cores
-constexpr uint32_t kMaxGroups = 6;  // of a share
-constexpr uint32_t kMaxRows = 11;  // of a group
+constexpr uint32_t kHalves = 2;  // parts of a job's rows that take turns on the cube
+constexpr uint32_t kShares = 4;  // a job's rows go to so many halves and vector cores
+constexpr uint32_t kMaxGroups = 4;  // of a share
+constexpr uint32_t kMaxRows = 8;  // of a group
 
 struct GruTiling {
     int64_t steps;
@@ -28,6 +28,9 @@ struct GruTiling {
     uint32_t teams;
     uint32_t groups;  // of a share; at most kMaxGroups
     uint32_t rowsPerVector;  // of a group; at most kMaxRows
+    uint32_t longJobRows;
+    uint32_t shortJobRows;
+    int64_t longJobs;  // of a direction; they come first
     uint64_t teamAreaOffset;  // bytes; the blocks' areas come first
     uint64_t tokenAreaOffset;  // bytes
     uint64_t workspaceBytes;
@@ -35,8 +38,8 @@ struct GruTiling {
 };
 
 // Workspace bytes.
-constexpr uint64_t kBytesPerBlock = 483840;
-constexpr uint64_t kBytesPerTeam = 1596928;
+constexpr uint64_t kBytesPerBlock = 1603584;
+constexpr uint64_t kBytesPerTeam = 1032192;
 constexpr uint64_t kBytesPerToken = 0;
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling);

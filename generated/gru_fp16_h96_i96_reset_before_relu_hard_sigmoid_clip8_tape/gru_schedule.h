@@ -87,15 +87,22 @@ public:
     __aicore__ inline uint32_t Share(uint32_t turnsLeft) const { return DivideUp(left_, turnsLeft); }
 
     __aicore__ inline void Submit(const Job& job, const Chunk& chunk, uint32_t slabs) {
-        matmul_.ForgetLeft();
+        Resume();
         for (; slabs > 0; --slabs) {
-            matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
-            if (--left_ == 0) {
-                cube_.Announce(kChunkFilled);
-            } else if (--leftInTerm_ == 0) {
-                ++term_;
-                BeginTerm(job, chunk);
-            }
+            SubmitSlab(job, chunk);
+        }
+    }
+
+    // Call after another matmul has run.
+    __aicore__ inline void Resume() { matmul_.ForgetLeft(); }
+
+    __aicore__ inline void SubmitSlab(const Job& job, const Chunk& chunk) {
+        matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
+        if (--left_ == 0) {
+            cube_.Announce(kChunkFilled);
+        } else if (--leftInTerm_ == 0) {
+            ++term_;
+            BeginTerm(job, chunk);
         }
     }
 
@@ -172,6 +179,11 @@ __aicore__ inline bool HasChunks(const Job&) {
     return true;
 }
 
+// A term of what a job's layer reads.
+__aicore__ inline GlobalTensor<Element> LayerInput(const Block& block, const Job&, uint32_t /*term*/) {
+    return Gm<Element>(block.gm.x);
+}
+
 class InputOperands {
 public:
     static constexpr uint32_t kRows = 64;  // of a tile, at most
@@ -200,7 +212,7 @@ public:
 
     // Turns to a term of the job's input, and says where its product goes.
     __aicore__ inline Result Select(const Job& job, uint32_t term, uint32_t slot) {
-        input_ = Gm<Element>(block_.gm.x);
+        input_ = LayerInput(block_, job, term);
         width_ = Depth(job);
         return {Chunks(block_, slot * kInputTerms + term), kChunkPlane};
     }
@@ -305,8 +317,8 @@ public:
 
     __aicore__ inline void Run(const Job& job) {
         for (Timeline ahead = job.timeline; HasChunks(job) && ahead.Left() > 0;) {
-            const Chunk chunk = TakeChunk(job, ahead);
             credit_.AwaitFree();
+            const Chunk chunk = TakeChunk(job, ahead);
             projector_.SubmitWhole(job, chunk);
             cube_.Flush();
         }

@@ -52,7 +52,7 @@ struct CubeBuffers {
     Slots<float, TPosition::A2, 0, 2, 8192> l0A;  // a left leaf
     Slots<float, TPosition::B2, 0, 2, 8192> l0B;  // a right leaf
     Slots<float, TPosition::CO1, 0, 2, 512> l0C;  // the sums of a tile
-    Slots<float, TPosition::CO1, 4096, 1, 28672> l0CBundle;  // a tile of dx or dW
+    Slots<float, TPosition::CO1, 4096, 2, 14336> l0CBundle;  // a tile of dx or dW
 };
 
 struct VectorBuffers {
@@ -357,18 +357,23 @@ struct Job {
 
 constexpr uint32_t kAscending = 0;  // a bit for each direction that this kernel walks from the first step on
 
+// The first batch row of one of a direction's jobs.
+__aicore__ inline int64_t FirstRowOf(const GruTiling& tiling, int64_t job) {
+    return job * (kShares * tiling.groups * tiling.rowsPerVector);
+}
+
 __aicore__ inline Job JobOf(const Block& block, uint32_t layer, int64_t round) {
     const GruTiling& tiling = block.tiling;
-    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const int64_t index = (round * tiling.teams + block.team) / kLayersAbreast;
     const uint32_t direction = index % kDirections;
-    const int64_t firstRow = index / kDirections * size;
+    const int64_t firstRow = FirstRowOf(tiling, index / kDirections);
+    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const Rows rows{firstRow, Within(tiling.batch, firstRow, size)};
     const bool descending = (kAscending >> direction & 1) == 0;
     // All teams of a round take the same number of steps, since they meet at barriers.
     const int64_t teams = tiling.teams / kLayersAbreast;
-    const int64_t firstPeer = round * teams / kDirections * size;
-    const int64_t endPeer = (((round + 1) * teams - 1) / kDirections + 1) * size;
+    const int64_t firstPeer = FirstRowOf(tiling, round * teams / kDirections);
+    const int64_t endPeer = FirstRowOf(tiling, ((round + 1) * teams - 1) / kDirections + 1);
     const Rows peers{firstPeer, Within(tiling.batch, firstPeer, endPeer - firstPeer)};
     const Timeline timeline(LongestOf(block, peers), tiling.batch, descending);
     return {layer, direction, layer * kDirections + direction, tiling.groups, tiling.rowsPerVector, rows, timeline};
@@ -398,34 +403,39 @@ __aicore__ inline GlobalTensor<T> TokenArea(const Block& block, uint64_t offset,
     return Gm<T>(block.gm.workspace + block.tiling.tokenAreaOffset + offset * tokens, slot * elements * tokens);
 }
 
+// Slots of a bundle's G.
+__aicore__ inline GlobalTensor<float> GateGradients(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.gateGradients;
+    return Gm<float>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of its x and h.
+__aicore__ inline GlobalTensor<float> BundleOperands(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.bundleOperands;
+    return Gm<float>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of its dx.
+__aicore__ inline GlobalTensor<float> InputSums(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.inputSums;
+    return Gm<float>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of a term of dW and db.
+__aicore__ inline GlobalTensor<float> WeightSums(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.weightSums;
+    return Gm<float>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
+// Slots of terms of attention's gradient.
+__aicore__ inline GlobalTensor<float> AttentionShares(const Block& block, uint32_t slot) {
+    const GruArea& area = block.tiling.attentionShares;
+    return Gm<float>(block.gm.workspace + area.offset + block.team * area.perTeam + slot * area.perSlot);
+}
+
 // 2 x the gradient of a layer's output.
 __aicore__ inline GlobalTensor<float> Chunks(const Block& block, uint32_t slot) {
     return BlockArea<float>(block, 0, 512, slot);
-}
-
-// 3 x a bundle's gate gradients.
-__aicore__ inline GlobalTensor<float> GateGradients(const Block& block, uint32_t slot) {
-    return TeamArea<float>(block, 0, 458752, slot);
-}
-
-// 3 x a bundle's x and h.
-__aicore__ inline GlobalTensor<float> BundleOperands(const Block& block, uint32_t slot) {
-    return TeamArea<float>(block, 5505024, 262144, slot);
-}
-
-// 1 x a block's tiles of a bundle's dx.
-__aicore__ inline GlobalTensor<float> InputSums(const Block& block, uint32_t slot) {
-    return BlockArea<float>(block, 4096, 28672, slot);
-}
-
-// 1 x a team's share of dW and db.
-__aicore__ inline GlobalTensor<float> WeightSums(const Block& block, uint32_t slot) {
-    return TeamArea<float>(block, 8650752, 86016, slot);
-}
-
-// 3 x a bundle's shares of attention's gradient.
-__aicore__ inline GlobalTensor<float> AttentionShares(const Block& block, uint32_t slot) {
-    return TeamArea<float>(block, 8994816, 57344, slot);
 }
 
 // 2 x one sublayer's term of that gradient.
@@ -435,7 +445,7 @@ __aicore__ inline GlobalTensor<float> AttentionTerms(const Block& block, uint32_
 
 // 2 x what the vector cores exchange in a step.
 __aicore__ inline GlobalTensor<float> Pieces(const Block& block, uint32_t slot) {
-    return TeamArea<float>(block, 9682944, 3072, slot);
+    return TeamArea<float>(block, 0, 3072, slot);
 }
 
 // This core's columns of the mask on a layer's output. Masks are time-major whatever the layout of x.
@@ -564,7 +574,16 @@ __aicore__ inline void StoreSums(const Result& result, const LocalTensor<float>&
 __aicore__ inline void CopyBandsToL1(const L1Matrix& dst, uint32_t width, const GlobalTensor<Element>& src,
                                      uint32_t rows, uint32_t pitch) {
     const uint32_t paddedWidth = RoundUp(width, kFractalRows);
-    for (uint32_t row = 0; row < dst.rows; row += kFractalRows) {
+    // One call takes all whole bands, if their distance fits its field.
+    const uint32_t joined = pitch <= UINT16_MAX / kFractalRows ? rows / kFractalRows : 0;
+    if (joined > 0) {
+        Nd2NzParams params = RowsToL1({dst.data, kFractalRows, dst.columns}, kFractalRows, pitch, 1);
+        params.ndNum = joined;
+        params.srcNdMatrixStride = kFractalRows * pitch;
+        params.dstNzMatrixStride = kFractalRows * paddedWidth;
+        DataCopy(dst.data, src, params);
+    }
+    for (uint32_t row = joined * kFractalRows; row < dst.rows; row += kFractalRows) {
         const L1Matrix band{dst.data[row * paddedWidth], kFractalRows, dst.columns};
         const uint32_t present = Within(rows, row, kFractalRows);
         CopyGmToL1(band, 0, src[static_cast<uint64_t>(row) * pitch], present, pitch);
@@ -802,10 +821,10 @@ private:
         AddLeaves(l0C, work);
         l1_.Release();
         if (work.isLast) {
-            Handoff<HardEvent::M_FIX>(sumsEvent);
             if (work.addsToResult) {
                 SetAtomicAdd<float>();
             }
+            Handoff<HardEvent::M_FIX>(sumsEvent);
             StoreSums(work.result, l0C, work.shape);
             SetAtomicNone();
             SetFlag<HardEvent::FIX_M>(sumsEvent);
@@ -1028,9 +1047,10 @@ __aicore__ inline BinaryRepeatParams FromConstant() {
     return {1, 0, 1, 8, 0, 8};
 }
 
-// Padding is computed on, so it must not be what an earlier kernel left behind.
+// Padding is computed on, so it must not be what an earlier kernel left behind. The rest of UB is written first.
 __aicore__ inline void InitUb() {
-    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kUbBytes / sizeof(float)), 0.0f, kUbBytes / sizeof(float));
+    constexpr uint32_t kFloats = 188416 / sizeof(float);
+    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kFloats), 0.0f, kFloats);
     PipeBarrier<PIPE_V>();
     Duplicate(VectorBuffers().constants(kOne), 1.0f, kGranuleFloats);
     Duplicate(VectorBuffers().lowByte(), 0xFF, kGranuleFloats);
@@ -1139,8 +1159,8 @@ public:
 
     // A null tensor stands for zeros.
     __aicore__ inline void Fetch(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; tensor != nullptr && group < job.Turns(); ++group) {
-            CopyGmToUb(ub_.rawState(group), At(tensor, job, group), WindowOf(job, group));
+        if (tensor != nullptr) {
+            Load(tensor, job, 0);
         }
     }
 
@@ -1148,23 +1168,36 @@ public:
         for (uint32_t group = 0; group < job.Turns(); ++group) {
             if (tensor == nullptr) {
                 Duplicate(ub_.state(group), 0.0f, job.rowsPerVector * kWidth);
-            } else {
-                Widen(ub_.state(group), ub_.rawState(group), RepeatsFor(job.rowsPerVector));
+                continue;
             }
+            Widen(ub_.state(group), Raw(group), RepeatsFor(job.rowsPerVector));
         }
     }
 
-    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            Narrow(ub_.rawState(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
-        }
-        Handoff<HardEvent::V_MTE3>(kJobEvent);
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            CopyUbToGm(At(tensor, job, group), ub_.rawState(group), WindowOf(job, group));
-        }
-    }
+    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) { StorePortion(tensor, job, 0); }
 
 private:
+    static constexpr uint32_t kPortion = decltype(VectorBuffers::rawState)::kSlots;  // groups that move together
+
+    __aicore__ inline LocalTensor<State> Raw(uint32_t group) const { return ub_.rawState(group % kPortion); }
+
+    __aicore__ inline void Load(GM_ADDR tensor, const Job& job, uint32_t first) {
+        for (uint32_t group = first; group < Least(first + kPortion, job.Turns()); ++group) {
+            CopyGmToUb(Raw(group), At(tensor, job, group), WindowOf(job, group));
+        }
+    }
+
+    __aicore__ inline void StorePortion(GM_ADDR tensor, const Job& job, uint32_t first) {
+        const uint32_t end = Least(first + kPortion, job.Turns());
+        for (uint32_t group = first; group < end; ++group) {
+            Narrow(Raw(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
+        }
+        Handoff<HardEvent::V_MTE3>(kJobEvent);
+        for (uint32_t group = first; group < end; ++group) {
+            CopyUbToGm(At(tensor, job, group), Raw(group), WindowOf(job, group));
+        }
+    }
+
     __aicore__ inline GlobalTensor<State> At(GM_ADDR tensor, const Job& job, uint32_t group) const {
         const int64_t row = job.sublayer * block_.tiling.batch + job.Share(group).first;
         return Gm<State>(tensor, row * kHidden + block_.own.first);

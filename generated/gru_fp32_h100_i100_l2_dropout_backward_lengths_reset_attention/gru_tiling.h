@@ -20,6 +20,17 @@ constexpr uint32_t kShares = 1;  // a job's rows go to so many halves and vector
 constexpr uint32_t kMaxGroups = 1;  // of a share
 constexpr uint32_t kMaxRows = 8;  // of a group
 
+// The gate gradients of some tokens wait in a bundle until the cube cores turn them into dx, dW and db.
+constexpr uint32_t kBundleSlots = 3;  // one is filled, one multiplied, and one may still be read by a slow block
+constexpr uint32_t kInputSumSlots = 3;  // for its dx
+
+// A part of the workspace whose size depends on the call. All three count bytes.
+struct GruArea {
+    uint64_t offset;
+    uint64_t perTeam;  // 0 if the teams share it
+    uint64_t perSlot;
+};
+
 struct GruTiling {
     int64_t steps;
     int64_t batch;
@@ -31,12 +42,23 @@ struct GruTiling {
     uint64_t teamAreaOffset;  // bytes; the blocks' areas come first
     uint64_t tokenAreaOffset;  // bytes
     uint64_t workspaceBytes;
+    GruArea gateGradients;
+    GruArea bundleOperands;
+    GruArea inputSums;
+    GruArea weightSums;
+    GruArea attentionShares;
+    int64_t teamTokens;  // of a layer, for each of its teams
+    uint32_t crew;  // blocks that share a bundle
+    uint32_t bundleSteps;  // of a full bundle
+    uint32_t bundleTokens;  // that a slot has room for
+    uint32_t bundleCopies;  // of its x and h, since cores that read one address take turns
+    bool isJoint;  // each direction has one bundle, which all teams share
     float dropoutScale;
 };
 
 // Workspace bytes.
-constexpr uint64_t kBytesPerBlock = 118784;
-constexpr uint64_t kBytesPerTeam = 9707520;
+constexpr uint64_t kBytesPerBlock = 4096;
+constexpr uint64_t kBytesPerTeam = 24576;
 constexpr uint64_t kBytesPerToken = 8;
 
 GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling);

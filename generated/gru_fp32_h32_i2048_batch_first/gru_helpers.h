@@ -58,10 +58,10 @@ struct VectorBuffers {
     Slots<float, TPosition::VECCALC, 32000, 1, 320> state;  // h
     Slots<float, TPosition::VECCALC, 33280, 1, 320> rawState;  // the state on its way in or out
     Slots<float, TPosition::VECCALC, 34816, 2, 960> projected;  // W_ih x
-    Slots<float, TPosition::VECCALC, 42752, 2, 960> product;  // W_hh h
-    Slots<float, TPosition::VECCALC, 50432, 4, 320> bias;  // repeated for each row
-    Slots<float, TPosition::VECCALC, 55808, 1, 192> biasRow;  // b_ih and b_hh
-    Slots<float, TPosition::VECCALC, 56832, 1, 320> output;  // y on its way out
+    Slots<float, TPosition::VECCALC, 42752, 1, 960> product;  // W_hh h
+    Slots<float, TPosition::VECCALC, 46848, 4, 320> bias;  // repeated for each row
+    Slots<float, TPosition::VECCALC, 52224, 1, 192> biasRow;  // b_ih and b_hh
+    Slots<float, TPosition::VECCALC, 53248, 1, 320> output;  // y on its way out
     Slots<float, TPosition::VECCALC, 131072, 1, 6400> scaled;  // W_hh times the state, or on its way in
 };
 
@@ -298,12 +298,17 @@ struct Job {
 
 constexpr uint32_t kAscending = 1;  // a bit for each direction that this kernel walks from the first step on
 
+// The first batch row of one of a direction's jobs.
+__aicore__ inline int64_t FirstRowOf(const GruTiling& tiling, int64_t job) {
+    return job * (kShares * tiling.groups * tiling.rowsPerVector);
+}
+
 __aicore__ inline Job JobOf(const Block& block, uint32_t layer, int64_t round) {
     const GruTiling& tiling = block.tiling;
-    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const int64_t index = (round * tiling.teams + block.team) / kLayersAbreast;
     const uint32_t direction = index % kDirections;
-    const int64_t firstRow = index / kDirections * size;
+    const int64_t firstRow = FirstRowOf(tiling, index / kDirections);
+    const uint32_t size = kShares * tiling.groups * tiling.rowsPerVector;
     const Rows rows{firstRow, Within(tiling.batch, firstRow, size)};
     const bool descending = (kAscending >> direction & 1) == 0;
     const Timeline timeline(tiling.steps, tiling.batch, descending);
@@ -554,6 +559,17 @@ public:
         return CubeBuffers().l1B(newest_);
     }
 
+    // Moves the next right operand's first leaves to L0B ahead of its slab, while L0B has room. Nothing may be waiting.
+    __aicore__ inline void Preload(const LocalTensor<Element>& l1B, const MatmulShape& slab, uint32_t leafDepth) {
+        for (uint32_t k = 0; k < slab.k && preloaded_ < kL0Slots; k += leafDepth, ++preloaded_) {
+            const uint32_t slot = l0Slot_ ^ preloaded_;
+            AwaitFreeL0(slot);
+            MoveRight(CubeBuffers().l0B(slot), l1B, k, RightMove(slab, Least(leafDepth, slab.k - k)));
+        }
+    }
+
+    __aicore__ inline bool CanPreload() const { return preloaded_ < kL0Slots; }
+
     // Takes the slab whose stage was filled last. It is multiplied only when the next stage would have no slot: a
     // pipe's queue is short, so loads that came after its many calls would start too late.
     __aicore__ inline void Submit(Sums& into, const SlabWork& work) {
@@ -605,10 +621,10 @@ private:
         AddLeaves(l0C, work);
         l1_.Release();
         if (work.isLast) {
-            Handoff<HardEvent::M_FIX>(sumsEvent);
             if (work.addsToResult) {
                 SetAtomicAdd<float>();
             }
+            Handoff<HardEvent::M_FIX>(sumsEvent);
             StoreSums(work.result, l0C, work.shape);
             SetAtomicNone();
             SetFlag<HardEvent::FIX_M>(sumsEvent);
@@ -639,8 +655,12 @@ private:
             for (; k <= last; k += depth, slot ^= 1) {
                 const LocalTensor<Element> l0A = CubeBuffers().l0A(slot);
                 const LocalTensor<Element> l0B = CubeBuffers().l0B(slot);
-                AwaitFreeL0(slot);
-                MoveRight(l0B, l1.b, k, right);
+                if (preloaded_ == 0) {
+                    AwaitFreeL0(slot);
+                    MoveRight(l0B, l1.b, k, right);
+                } else {
+                    --preloaded_;
+                }
                 MoveLeft(l0A, l1.a, k, left);
                 Handoff<HardEvent::MTE1_M>(slot);
                 if (isSmall) {
@@ -659,6 +679,7 @@ private:
     uint32_t newest_ = 0;
     uint32_t waitingCount_ = 0;
     uint32_t l0Slot_ = 0;
+    uint32_t preloaded_ = 0;
 };
 
 // Multiplies some rows by this block's part of a weight, one slab at a time. `Operands` has the sizes of the tiles, and
@@ -688,6 +709,16 @@ public:
         firstDepth_ = FirstSlab(block_, perTile_) * kSlabDepth;
         BeginRows(rows);
         return DivideUp(operands.Columns(), kColumns) * perTile_;
+    }
+
+    // Sends the first weights on to L0B.
+    __aicore__ inline void Preload() {
+        for (Slab slab = next_; slab.k < kKeptDepth && slab.n < operands.Columns(); slab = After(slab)) {
+            cube_.Preload(Kept(slab), slab.shape, kLeafDepth);
+            if (!cube_.CanPreload()) {
+                return;
+            }
+        }
     }
 
     // The first part of a slab, which does not need the left operand.
@@ -835,9 +866,10 @@ __aicore__ inline BinaryRepeatParams FromConstant() {
     return {1, 0, 1, 8, 0, 8};
 }
 
-// Padding is computed on, so it must not be what an earlier kernel left behind.
+// Padding is computed on, so it must not be what an earlier kernel left behind. The rest of UB is written first.
 __aicore__ inline void InitUb() {
-    Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, kUbBytes / sizeof(float)), 0.0f, kUbBytes / sizeof(float));
+    constexpr uint32_t kFloats = 22784 / sizeof(float);
+    Duplicate(LocalTensor<float>(TPosition::VECCALC, 31744, kFloats), 0.0f, kFloats);
     PipeBarrier<PIPE_V>();
     Duplicate(VectorBuffers().constants(kOne), 1.0f, kGranuleFloats);
     Duplicate(VectorBuffers().constants(kMinusTwo), -2.0f, kGranuleFloats);
@@ -932,8 +964,8 @@ public:
 
     // A null tensor stands for zeros.
     __aicore__ inline void Fetch(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; tensor != nullptr && group < job.Turns(); ++group) {
-            CopyGmToUb(ub_.rawState(group), At(tensor, job, group), WindowOf(job, group));
+        if (tensor != nullptr) {
+            Load(tensor, job, 0);
         }
     }
 
@@ -941,23 +973,36 @@ public:
         for (uint32_t group = 0; group < job.Turns(); ++group) {
             if (tensor == nullptr) {
                 Duplicate(ub_.state(group), 0.0f, job.rowsPerVector * kWidth);
-            } else {
-                Widen(ub_.state(group), ub_.rawState(group), RepeatsFor(job.rowsPerVector));
+                continue;
             }
+            Widen(ub_.state(group), Raw(group), RepeatsFor(job.rowsPerVector));
         }
     }
 
-    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) {
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            Narrow(ub_.rawState(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
-        }
-        Handoff<HardEvent::V_MTE3>(kJobEvent);
-        for (uint32_t group = 0; group < job.Turns(); ++group) {
-            CopyUbToGm(At(tensor, job, group), ub_.rawState(group), WindowOf(job, group));
-        }
-    }
+    __aicore__ inline void Store(GM_ADDR tensor, const Job& job) { StorePortion(tensor, job, 0); }
 
 private:
+    static constexpr uint32_t kPortion = decltype(VectorBuffers::rawState)::kSlots;  // groups that move together
+
+    __aicore__ inline LocalTensor<State> Raw(uint32_t group) const { return ub_.rawState(group % kPortion); }
+
+    __aicore__ inline void Load(GM_ADDR tensor, const Job& job, uint32_t first) {
+        for (uint32_t group = first; group < Least(first + kPortion, job.Turns()); ++group) {
+            CopyGmToUb(Raw(group), At(tensor, job, group), WindowOf(job, group));
+        }
+    }
+
+    __aicore__ inline void StorePortion(GM_ADDR tensor, const Job& job, uint32_t first) {
+        const uint32_t end = Least(first + kPortion, job.Turns());
+        for (uint32_t group = first; group < end; ++group) {
+            Narrow(Raw(group), ub_.state(group), RepeatsFor(job.rowsPerVector));
+        }
+        Handoff<HardEvent::V_MTE3>(kJobEvent);
+        for (uint32_t group = first; group < end; ++group) {
+            CopyUbToGm(At(tensor, job, group), Raw(group), WindowOf(job, group));
+        }
+    }
+
     __aicore__ inline GlobalTensor<State> At(GM_ADDR tensor, const Job& job, uint32_t group) const {
         const int64_t row = job.sublayer * block_.tiling.batch + job.Share(group).first;
         return Gm<State>(tensor, row * kHidden + block_.own.first);

@@ -85,15 +85,22 @@ public:
     __aicore__ inline uint32_t Share(uint32_t turnsLeft) const { return DivideUp(left_, turnsLeft); }
 
     __aicore__ inline void Submit(const Job& job, const Chunk& chunk, uint32_t slabs) {
-        matmul_.ForgetLeft();
+        Resume();
         for (; slabs > 0; --slabs) {
-            matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
-            if (--left_ == 0) {
-                cube_.Announce(kChunkFilled);
-            } else if (--leftInTerm_ == 0) {
-                ++term_;
-                BeginTerm(job, chunk);
-            }
+            SubmitSlab(job, chunk);
+        }
+    }
+
+    // Call after another matmul has run.
+    __aicore__ inline void Resume() { matmul_.ForgetLeft(); }
+
+    __aicore__ inline void SubmitSlab(const Job& job, const Chunk& chunk) {
+        matmul_.Submit(matmul_.FetchWeights(job), job, chunk);
+        if (--left_ == 0) {
+            cube_.Announce(kChunkFilled);
+        } else if (--leftInTerm_ == 0) {
+            ++term_;
+            BeginTerm(job, chunk);
         }
     }
 
@@ -107,6 +114,9 @@ public:
     // Leaves its last slabs waiting.
     __aicore__ inline void SubmitWhole(const Job& job, const Chunk& chunk) {
         Start(job, chunk);
+        if (chunk.rows > 0) {
+            matmul_.Preload();
+        }
         Submit(job, chunk, left_);
         Finish(chunk);
     }
@@ -170,6 +180,11 @@ __aicore__ inline bool HasChunks(const Job&) {
     return true;
 }
 
+// A term of what a job's layer reads.
+__aicore__ inline GlobalTensor<Element> LayerInput(const Block& block, const Job&, uint32_t /*term*/) {
+    return Gm<Element>(block.gm.x);
+}
+
 class InputOperands {
 public:
     static constexpr uint32_t kRows = 64;  // of a tile, at most
@@ -194,7 +209,7 @@ public:
 
     // Turns to a term of the job's input, and says where its product goes.
     __aicore__ inline Result Select(const Job& job, uint32_t term, uint32_t slot) {
-        input_ = Gm<Element>(block_.gm.x);
+        input_ = LayerInput(block_, job, term);
         width_ = Depth(job);
         return {Chunks(block_, slot * kInputTerms + term), kChunkPlane};
     }
@@ -296,8 +311,8 @@ public:
 
     __aicore__ inline void Run(const Job& job) {
         for (Timeline ahead = job.timeline; HasChunks(job) && ahead.Left() > 0;) {
-            const Chunk chunk = TakeChunk(job, ahead);
             credit_.AwaitFree();
+            const Chunk chunk = TakeChunk(job, ahead);
             projector_.SubmitWhole(job, chunk);
             cube_.Flush();
         }
@@ -365,7 +380,7 @@ public:
             const Plane sums = AddBands(rows * bandRepeats);
             for (uint32_t row = 0; row < rows; ++row) {
                 for (uint32_t gate = gates.first; gate < gates.end; ++gate) {
-                    const Plane dst = ub_.product(turn.slot)[gate * kPlane + (first + row) * kUnits];
+                    const Plane dst = ub_.product()[gate * kPlane + (first + row) * kUnits];
                     const Plane src = sums[row * bandFloats + (gate - gates.first) * kUnits * kGranuleFloats];
                     BlockReduceSum<float, false>(dst, src, kUnits / kGranuleFloats, kAsSet, 1, 1, 8);
                 }
@@ -386,11 +401,11 @@ private:
             const Plane src = isInScaled ? ub_.scaled() : ub_.sums();
             const Plane dst = isInScaled ? ub_.sums() : ub_.scaled();
             for (uint32_t band = 0; band < left / 2; ++band) {
-                const Plane other = src[(left - 1 - band) * kBandPitch];
+                const Plane other = src[(left / 2 * 2 - 1 - band) * kBandPitch];  // an odd band with an even one
                 Add<float, false>(dst[band * kBandPitch], src[band * kBandPitch], other, kAsSet, repeats, {});
             }
             if (left % 2 == 1) {
-                Muls<float, false>(dst[left / 2 * kBandPitch], src[left / 2 * kBandPitch], 1.0f, kAsSet, repeats, {});
+                Muls<float, false>(dst[left / 2 * kBandPitch], src[(left - 1) * kBandPitch], 1.0f, kAsSet, repeats, {});
             }
             PipeBarrier<PIPE_V>();
         }

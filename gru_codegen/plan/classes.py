@@ -60,6 +60,11 @@ def _shape(team: Team) -> tuple[object, ...]:
     return team.schedule, team.units, team.halves, team.wavefront, team.first_product
 
 
+def _weight(before: int, batch: int) -> float:
+    """Of the sizes past `before` up to `batch`. People pick a power of two as often as all sizes up to the next."""
+    return log(batch / before, 2) + (batch.bit_count() == 1)
+
+
 @lru_cache(maxsize=256)
 def boundary(variant: Variant, below: int, above: int) -> int:
     """The largest batch of the lower class. Its plan serves on for as long as it beats the next one."""
@@ -83,5 +88,5 @@ def boundary(variant: Variant, below: int, above: int) -> int:
     one_round = lower.team.most_teams * lower.team.job_rows // variant.config.directions
     tried = sorted(batch for batch in {*range(below, above, stride), one_round} if below < batch < above)
     sizes = [below, *takewhile(may_serve, tried)]
-    leads = list(accumulate((lead(batch) * log(batch / before) for before, batch in pairwise(sizes)), initial=0.0))
+    leads = list(accumulate((lead(batch) * _weight(before, batch) for before, batch in pairwise(sizes)), initial=0.0))
     return sizes[leads.index(max(leads))]

@@ -202,4 +202,7 @@ def _overlaps(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
         yield cube._replace(deferred=int(team.step_barrier))
     work = team.product.m * team.product.n * team.product.k * (team.variant.element_bytes // 2) ** 2
     if work >= _LEAST_PIPELINED_WORK or not product_of(team, cube.product).keeps_all:
-        yield from dict.fromkeys(copying(team, with_heads(cube._replace(pipelined=True, deferred=cube.stages - 1))))
+        for each in dict.fromkeys(copying(team, with_heads(cube._replace(pipelined=True, deferred=cube.stages - 1)))):
+            yield each
+            if team.halves > 1 and team.step_barrier and not team.wavefront:
+                yield each._replace(arrives_ahead=True)

@@ -144,6 +144,8 @@ class CubeTiling(NamedTuple):
     """Slabs of the projection that are loaded before an operand is awaited, and multiplied after it has come."""
     pipelined: bool = False
     """The slabs of both matmuls follow each other with no pause, which delays each product a little."""
+    arrives_ahead: bool = False
+    """A block arrives at a product's barrier halfway through the work before it."""
     bundle_stage: int = 0
     """Elements that a slab of dx or dW may have of its right operand. The left has three quarters of that."""
 

@@ -35,6 +35,7 @@ class Chain(NamedTuple):
     pipelined: bool
     piece_after_each_half: bool
     shared_sums: bool
+    arrives_ahead: bool
 
 
 @remembered
@@ -80,12 +81,17 @@ def _pieces(chain: Chain, projection: Effort, phases: int) -> Iterator[list[rang
 def _cycle_ns(chain: Chain, projection: Effort, pieces: list[list[range]]) -> float:
     """The time of these phases when they repeat. A few run first, so that the halves find their places."""
     core = _Core(chain.stages, shared_sums=chain.shared_sums)
-    operands, vectors_free, ends = [0.0] * chain.halves, 0.0, []
+    operands, vectors_free, ends, ahead = [0.0] * chain.halves, 0.0, [], 0.0
+    # Cores that are never idle drift apart by about a slab, and a barrier waits for the slowest.
+    skew = projection.on_chip * bool(chain.pipelined and chain.barrier and any(map(any, pieces)))
     for phase, of_phase in enumerate([*(2 * pieces)[-chain.halves :], *pieces], -chain.halves):
         product = chain.products[phase % len(chain.products)]
         slabs = range(product.tiles * product.per_tile)
         for side, piece in enumerate(of_phase):
-            met = max(operands[side], core.issued + _BOOKKEEPING_NS) + chain.barrier
+            arrival = core.issued + _BOOKKEEPING_NS + (-ahead if ahead else skew)
+            met = max(operands[side], arrival) + max(chain.barrier, ahead)
+            if ahead:  # the work after the arrival waits for it
+                core.chip += max(operands[side] - arrival, 0)
             core.chip += product.preload * (not chain.pipelined)
             core.run(product, slabs, met, saved=product.saved * (not chain.pipelined))
             if chain.pipelined and piece:  # the product's last slabs wait until the piece's first loads are asked for
@@ -104,6 +110,8 @@ def _cycle_ns(chain: Chain, projection: Effort, pieces: list[list[range]]) -> fl
                 issued = max(core.issued, asked + len(piece) * projection.issue)
                 core.run(projection, piece[early:], asked, operands[(side + 1) % chain.halves])
                 core.issued = issued
+            before = len(piece) * projection.on_chip if piece or side else len(slabs) * product.on_chip
+            ahead = before / 2 * chain.arrives_ahead
         ends.append(operands[-1])
     return ends[-1] - ends[chain.halves - 1]
 

@@ -98,6 +98,7 @@ class Switches(ArithmeticSwitches):
         self.late_preload = preloaded_product and not self.early_preload
         self.preloaded_projection = _preloads_projection(team, cube)
         self.preloaded_weights = preloaded_product or self.preloaded_projection
+        self.arrival_ahead = cube.arrives_ahead
         self.shared_sums = cube.shared_sums
         self.product_sums = needs.cube_product and self.projection and not cube.shared_sums
         self.partial_sums = not (self.narrow_data or backward) and max(variant.input_widths) > _DEEPEST_WHOLE_SUM

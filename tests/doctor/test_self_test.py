@@ -68,7 +68,7 @@ def test_the_cases_cover_the_ways_of_the_matmuls():
     assert make_plan(vector.variant, vector.batch).has.first_product
     assert make_plan(paired.variant, paired.batch).cube.product.band
     streamed = make_plan(split.variant, split.batch).cube
-    assert streamed.pipelined
+    assert streamed.arrives_ahead
     assert streamed.product.reused
     assert streamed.projection.staggered
     case = next(case for case in cases("split", "fp16") if case.features == ("reset",))

@@ -8,7 +8,7 @@ import torch
 from gru_codegen.plan import make_plan
 from gru_codegen.verify.inputs import make_sample
 from gru_codegen.verify.judge import Bench, verify_sample
-from tests.kernels.variants import BANDS, STREAMED, TALL, assert_passed, assert_right, prepared, variant
+from tests.kernels.variants import BANDS, STREAMED, TALL, assert_passed, assert_right, bench_with, prepared, variant
 
 SPLIT = {"hidden": 40, "schedule": "split", "units": 16, "cores": 3, "halves": 2, "rows": 2}
 
@@ -34,6 +34,7 @@ def test_streamed_weights_with_reused_slabs_and_staggered_tiles(halves, packed):
     kernel = variant(**STREAMED, halves=halves, packed=packed)
     cube = make_plan(kernel, 256).cube
     assert cube.pipelined
+    assert cube.arrives_ahead == (halves == 2)
     assert cube.product.reused
     assert cube.projection.staggered
     assert cube.projection.stretch if packed else cube.projection.staged
@@ -45,13 +46,28 @@ def test_streamed_weights_with_reused_slabs_and_staggered_tiles(halves, packed):
     [
         {},
         {"dtype": "bf16", "layers": 2, "direction": "bi", "packed": True},
-        {"dtype": "fp32", "hidden": 500, "input": 1100, "units": 256, "cores": 2, "halves": 1, "groups": 22, "rows": 2},
+        {"dtype": "fp32", "hidden": 500, "input": 1100, "cores": 4, "tile_n": 128},
     ],
 )
 def test_tall_tiles_with_copied_weights(keys):
     kernel = variant(**TALL | keys)
     assert all(tile.head and tile.copied for tile in make_plan(kernel, 1024).cube.tiles)
     assert_right(kernel, steps=9, batch=97)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"input": 600},
+        {"packed": True, "layers": 2, "direction": "bi", "cores": 6},
+        {"reset_after": False, "fp32_state": True, "input": 300},
+    ],
+)
+def test_blocks_that_arrive_ahead_at_their_barriers(keys):
+    kernel = variant(**SPLIT | {"tile_n": 16, "chunk_rows": 16} | keys)
+    bench = bench_with(kernel, lambda cube: cube._replace(pipelined=True, deferred=cube.stages - 1, arrives_ahead=True))
+    for steps, batch in (1, 8), (7, 3), (6, 17):  # 3 rows leave the second half empty
+        assert_passed(verify_sample(make_sample(kernel, steps, batch), bench))
 
 
 def test_rows_around_a_head():

@@ -3,20 +3,15 @@
 import pytest
 import torch
 
-from gru_codegen.emit.render import render
 from gru_codegen.plan import make_plan
-from gru_codegen.plan.chooser import complete_plan
 from gru_codegen.verify.inputs import make_sample
-from gru_codegen.verify.judge import Bench, run_sample, verify_sample
+from gru_codegen.verify.judge import run_sample, verify_sample
 from gru_codegen.verify.reference import reference
-from tests.kernels.variants import BANDS, STAGED, THREE_SLICES, assert_passed, variant
+from tests.kernels.variants import BANDS, STAGED, THREE_SLICES, assert_passed, bench_with, variant
 
 
 def bench(kernel, *, staged=True):
-    """Whatever the planner expects to gain."""
-    plan = make_plan(kernel, 1024)
-    cube = plan.cube._replace(projection=plan.cube.projection._replace(staged=staged))
-    return Bench(sources=render(complete_plan(plan.team, cube, plan.batch, plan.reason)))
+    return bench_with(kernel, lambda cube: cube._replace(projection=cube.projection._replace(staged=staged)))
 
 
 def assert_right_when_staged(kernel, *sizes):

@@ -4,6 +4,9 @@ from dataclasses import fields, replace
 
 from gru_codegen.config import GRUConfig, Recurrence, Tiling, variant_of
 from gru_codegen.device.runner import Runner
+from gru_codegen.emit.render import render
+from gru_codegen.plan import make_plan
+from gru_codegen.plan.chooser import complete_plan
 from gru_codegen.runtime.kernel import Launch, load_kernel
 from gru_codegen.simulator import Options
 from gru_codegen.spec.variant import Features, Sizes
@@ -52,6 +55,12 @@ def variant(**keys):
     tiling = {name: keys.pop(name) for name in Tiling.model_fields if name in keys}
     recurrence = Recurrence(**{name: keys.pop(name) for name in Recurrence.model_fields if name in keys})
     return variant_of(GRUConfig(**keys, tiling=Tiling(**tiling), recurrence=recurrence), Features(**features))
+
+
+def bench_with(variant, change):
+    """Runs the plan for large batches with a change to its CubeTiling, whatever the planner thinks of that."""
+    plan = make_plan(variant, 1024)
+    return Bench(sources=render(complete_plan(plan.team, change(plan.cube), plan.batch, plan.reason)))
 
 
 def assert_passed(verdicts):

@@ -71,6 +71,7 @@ def pace(team: Team, cube: CubeTiling, split: RowSplit) -> cost.Pace:
         pipelined=cube.pipelined,
         piece_after_each_half=follows_each_half(team, cube),
         shared_sums=cube.shared_sums,
+        arrives_ahead=cube.arrives_ahead,
     )
     # A pipelined core has a slab to work on while it waits.
     waiting = sum(
