@@ -36,10 +36,16 @@ class Copy(NamedTuple):
     calls: int = 1
 
     @property
+    def _rows_join(self) -> bool:
+        """As in the timing model."""
+        size = self.row_bytes
+        return size % ARCH.granule == 0 and (self.path != "nd2nz" or size <= 256 or size == 384 or size % 256 == 0)
+
+    @property
     def lines(self) -> tuple[float, float]:
         """How many the rows use wholly, and how many in part."""
         line = ARCH.gm_line
-        if self.pitch == self.row_bytes and self.row_bytes % ARCH.granule == 0:
+        if self.pitch == self.row_bytes and self._rows_join:
             return self.rows * self.row_bytes // line, self.calls * (self.rows * self.row_bytes % line > 0)
         step = gcd(self.pitch, self.row_bytes, line) if self.pitch else line
         if step < line:  # the mean over the places in a line where a row may start

@@ -8,6 +8,8 @@ from ..chip.arch import ARCH
 from .copy_cost import COST, Copy
 from .layout import FRACTAL, L0_SLOT_BYTES, divide_up, even_pieces, round_up
 
+# Long rows that Nd2Nz loads at its full rate.
+_FAST_ROW_BYTES = (256, 384, 512, 768)
 _LONGEST_SIDE = 256
 # What a cube core's scalar unit spends on a slab, on each copy for it, on each leaf, and on each move to L0.
 _SLAB_CYCLES, _COPY_CYCLES, _LEAF_CYCLES, _MOVE_CYCLES = 190, 45, 30, 17
@@ -96,13 +98,12 @@ def _grids(product: Product, room: Room) -> Iterator[Grid]:
     leaf_elements = L0_SLOT_BYTES // room.element_bytes
     widest = min(_LONGEST_SIDE, room.right // FRACTAL, room.sums // FRACTAL)
     piece = round_up(room.piece, FRACTAL)
+    fast_widths = {size // room.element_bytes for size in _FAST_ROW_BYTES}
+    fast_widths = {n for n in fast_widths if n <= min(widest, product.columns)}
     for down in {room.blocks // across for across in range(1, room.blocks + 1)}:
         across = room.blocks // down
         widths = {_even(product.columns, across, widest * share // 8, FRACTAL) for share in (8, 6, 5, 4)}
-        line = ARCH.gm_line // room.element_bytes
-        for n in widths | (
-            {line} if (product.reads_weights or product.final_pitch) and line <= min(widest, product.columns) else set()
-        ):
+        for n in widths | fast_widths:
             tallest = min(_LONGEST_SIDE, room.left // FRACTAL, room.sums // n)
             heights = {tallest}
             if product.is_dx and room.shares_stage:  # a lower tile may leave room for the depth of a whole piece

@@ -14,10 +14,17 @@ struct Lines {
     uint64_t Bytes() const { return (whole + partial) * kLineBytes; }
 };
 
-// Rows of whole 32-byte blocks that touch in GM count as one. Buffers start on a line.
+// Whether rows of this size count as one where they touch in GM. The vendor's matmul finds Nd2Nz fast at only these
+// sizes, and has the vector cores convert all others (hicann/ops-nn, mat_mul_v3).
+inline bool RowsJoin(const Instruction& instruction) {
+    const uint64_t bytes = instruction.gmRows.bytes;
+    const bool convertsFast = bytes <= 256 || bytes == 384 || bytes % 256 == 0;
+    return bytes % kBlockBytes == 0 && (instruction.work != Work::kNdToNz || convertsFast);
+}
+
+// Buffers start on a line.
 inline Range RowsInGm(const Instruction& instruction, const Range& gm) {
-    return instruction.gmRows.bytes % kBlockBytes == 0 ? gm
-                                                       : Range{gm.space, gm.offset, instruction.gmRows, gm.isWrite};
+    return RowsJoin(instruction) ? gm : Range{gm.space, gm.offset, instruction.gmRows, gm.isWrite};
 }
 
 inline Lines LinesOf(const Range& rows) {
