@@ -26,7 +26,7 @@ struct Estimates {
 constexpr Estimates kTeamEstimates = {
     220,
     {13457, 14006, 14669, 15228, 15901, 16512, 17123, 17682},
-    {1326, 1541, 1766, 1965, 2214, 2440, 2670, 2869}};
+    {1326, 1541, 1767, 1966, 2215, 2441, 2671, 2869}};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {
@@ -196,6 +196,7 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     // The workspace has room for the teams of any length, so that it also serves a shorter call.
     const int64_t teams = kLayersAbreast * Least(maxTeams, kDirections * DivideUp(problem.batch, kShares));
 
+    tiling = {};
     tiling.steps = problem.steps;
     tiling.batch = problem.batch;
     tiling.tokens = problem.tokens;

@@ -100,6 +100,7 @@ GruStatus ComputeTiling(const GruProblem& problem, GruTiling& tiling) {
     // The workspace has room for the teams of any length, so that it also serves a shorter call.
     const int64_t teams = kLayersAbreast * Least(maxTeams, kDirections * DivideUp(problem.batch, kShares));
 
+    tiling = {};
     tiling.steps = problem.steps;
     tiling.batch = problem.batch;
     tiling.tokens = problem.tokens;

@@ -70,6 +70,13 @@ def test_a_row_pays_for_each_line_that_it_touches(row, gap, whole, partial):
     assert added == approx(100 * (whole * 512 / C["gm_to_ub_bytes_per_ns"] + partial * line_ns))
 
 
+@pytest.mark.parametrize(("columns", "whole", "partial"), [(112, 56, 0), (192, 96, 0), (176, 0, 208)])
+def test_nd2nz_joins_rows_only_of_some_sizes(columns, whole, partial):
+    line_ns = 512 / C["line_read_bytes_per_cycle"] * CYCLE_NS
+    added = work_ns("dense_nd2nz", 200, columns) - work_ns("dense_nd2nz", 100, columns)
+    assert added == approx(100 * (whole * 512 / C["nd2nz_bytes_per_ns"] + partial * line_ns))
+
+
 def test_cores_that_write_one_line_take_turns():
     added = work_ns("short_stores", 8, blocks=16) - work_ns("short_stores", 128, blocks=16)
     assert added == approx(15 * C["line_write_turn_cycles"] * CYCLE_NS, rel=0.01)
@@ -86,6 +93,11 @@ def test_pipes_run_side_by_side_unless_an_event_joins_them():
     exp = (C["exp_fixed_cycles"] + 128 * C["exp_fp32_cycles"]) * CYCLE_NS
     assert work_ns("load_beside_exp", 0) == approx(load + COPY_CALL_NS, abs=3)
     assert work_ns("load_beside_exp", 1) == approx(load + COPY_CALL_NS + exp, abs=3)
+
+
+def test_two_short_mmads_take_longer_than_one_long_one():
+    added = work_ns("half_mmads", 200, 64) - work_ns("half_mmads", 100, 128)
+    assert added == approx(100 * C["mmad_gap_cycles"] * CYCLE_NS, rel=0.01)
 
 
 def test_mmad_rates():

@@ -64,6 +64,22 @@ KERNEL(float_mmad, kCube) {
          MmadParams(64, 64, 128, 0, false, true));
 }
 
+// p: Mmads, and the depth of each.
+KERNEL(half_mmads, kCube) {
+    for (int32_t i = 0; i < a.p[0]; ++i) {
+        Mmad(At<float>(TPosition::CO1), At<half>(TPosition::A2), At<half>(TPosition::B2),
+             MmadParams(64, 64, a.p[1], 0, false, true));
+    }
+}
+
+// p: copies of 128 rows that touch, and the elements of a row.
+KERNEL(dense_nd2nz, kCube) {
+    for (int32_t i = 0; i < a.p[0]; ++i) {
+        DataCopy(At<half>(TPosition::A1, 0, 128 << 10), Gm<half>(a.input),
+                 Nd2NzParams(1, 128, a.p[1], 0, a.p[1], 128, 1, 0));
+    }
+}
+
 // p: copies of 128 rows, the bytes of a row, the gap between rows.
 KERNEL(row_loads, kVector) {
     for (int32_t i = 0; i < a.p[0]; ++i) {
