@@ -24,8 +24,8 @@ struct Estimates {
 // clang-format off
 constexpr Estimates kTeamEstimates = {
     857,
-    {6940, 7050, 7191, 7301, 7442, 7552, 7693, 8014},
-    {668, 1297, 2032, 2553, 3362, 4029, 5057, 5146}};
+    {7252, 7362, 7503, 7613, 7754, 7864, 8005, 8326},
+    {674, 1303, 2038, 2559, 3368, 4034, 5062, 5152}};
 // clang-format on
 
 int64_t DivideUp(int64_t a, int64_t b) {

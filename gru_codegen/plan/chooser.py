@@ -18,6 +18,7 @@ from .memory import place
 from .plan import Plan
 from .schedules import SCHEDULES
 from .search import Candidate, best_tiling, fits_ub, in_ub, rank_candidates, step_ns, with_most_rows
+from .sharing import Sharing
 from .team import Team
 from .vector_buffers import with_longest_strips
 from .workspace import workspace_of
@@ -36,6 +37,8 @@ _CLOSE, _MOST_ROOMY = 1.2, 4
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
 _ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5, 1.25, 1.1), 1.005
 _SHORT_PRODUCT_ROWS = 128
+# Estimates of two schedules that are within this factor cannot tell which is the faster.
+_TIE = 1.02
 # Room is worth more where the next class is far away, or where a second round loads the weights again.
 _PRICE_OF_LARGE_ROOM = 1.02
 
@@ -63,6 +66,8 @@ def _best_plan(variant: Variant, batch: int) -> Plan:
     if _is_wide(variant, batch):
         ranked = _ranked_for_large_batches(variant, ranked)
     else:
+        if variant.features.backward:
+            ranked = _quickest_start_first(ranked, batch)
         ranked[0] = _with_room(ranked[0], variant.tiling.batch or batch)
     return complete_plan(ranked[0].team, ranked[0].cube, batch, _reason(variant, batch, ranked))
 
@@ -79,6 +84,18 @@ def complete_plan(team: Team, cube: CubeTiling, batch: int, reason: str) -> Plan
 
 def _is_wide(variant: Variant, batch: int) -> bool:
     return batch == LAST_CLASS and not variant.tiling.batch
+
+
+def _quickest_start_first(ranked: list[Candidate], batch: int) -> list[Candidate]:
+    """A backward kernel's schedules differ most in their start. So one step decides between those that nearly tie."""
+    best: dict[str, Candidate] = {}
+    for each in ranked:
+        if each.step_ns <= _TIE * ranked[0].step_ns:
+            best.setdefault(each.team.schedule, each)
+    if len(best) == 1:
+        return ranked
+    first = min(best.values(), key=lambda each: Sharing(each.team, each.cube, batch).fastest_ns(1, batch))
+    return [first, *(each for each in ranked if each is not first)]
 
 
 def _with_room(best: Candidate, batch: int) -> Candidate:
@@ -158,4 +175,5 @@ def _reason(variant: Variant, batch: int, ranked: list[Candidate]) -> str:
     if variant.tiling.schedule:
         return f"the config asks for it; {estimates}"
     left_out = [name for name in SCHEDULES if name not in best]
-    return f"lowest {estimates}" + (f"; {' and '.join(left_out)} would not fit" if left_out else "")
+    merit = "lowest" if ranked[0].step_ns <= min(best.values()) else "the best of those near the lowest"
+    return f"{merit} {estimates}" + (f"; {' and '.join(left_out)} would not fit" if left_out else "")

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from ..spec.gates import GATE_COUNT
+from ..spec.variant import Variant
 from .layout import FRACTAL, CubeTiling, Tile, divide_up, round_up
 from .team import Team
 
-_PARTIAL_SUM_DEPTH = 512
+# fp32 sums deeper than the first are added up in parts, or their rounding errors would show in the result.
+_DEEPEST_WHOLE_SUM, _PARTIAL_SUM_DEPTH = 1024, 512
 
 
 class Matmul(NamedTuple):
@@ -17,7 +19,7 @@ class Matmul(NamedTuple):
     depths: tuple[int, ...]
     """Of the first layer, and of the others if that differs."""
     in_parts: bool = False
-    """A deep fp32 sum of this matmul is added up in parts."""
+    """A tile's sum is added up in GM, in parts."""
 
     @property
     def depth(self) -> int:
@@ -59,6 +61,12 @@ class Matmul(NamedTuple):
         return divide_up(self.depth, self.tile.depth)
 
 
+def sums_in_parts(variant: Variant) -> bool:
+    """Of the projection."""
+    is_deep = max(variant.input_widths) > _DEEPEST_WHOLE_SUM
+    return is_deep and variant.config.dtype == "fp32" and not variant.features.backward
+
+
 def product_of(team: Team, tile: Tile) -> Matmul:
     return Matmul("Recurrent", 4, tile, team.product.n, (team.product.k,))
 
@@ -67,7 +75,7 @@ def projection_of(team: Team, tile: Tile) -> Matmul:
     variant = team.variant
     if variant.features.backward:
         return Matmul("Input", 5, tile, team.units, (GATE_COUNT * team.span,))
-    return Matmul("Input", 5, tile, team.gate_columns, tuple(variant.input_widths[:2]), in_parts=True)
+    return Matmul("Input", 5, tile, team.gate_columns, tuple(variant.input_widths[:2]), sums_in_parts(variant))
 
 
 def follows_each_half(team: Team, cube: CubeTiling) -> bool:

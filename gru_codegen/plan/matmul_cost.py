@@ -136,9 +136,10 @@ def effort_of(
     )
     whole_band = slab.on_chip(team)
     on_chip = whole_band * (1 + round_up(m, FRACTAL) / (bands * round_up(rows, FRACTAL))) / 2  # the last may be lower
-    store = max(stores.calls * COST["fixpipe_min_ns"], stores.ns(team))
+    parts = divide_up(per_tile, matmul.slabs_per_sum)  # all but the first are added, which takes twice as long
+    store = max(stores.calls * COST["fixpipe_min_ns"], stores.ns(team)) * (2 * parts - 1)
     # A head leaves L0C while the other rows end one tile and begin the next.
-    head_wait = max(head * store - 2 * (1 - head) * slab.multiply / slab.leaves, 0)
+    head_wait = max(head * store - 2 * parts * (1 - head) * slab.multiply / slab.leaves, 0)
     growing = max(per_tile * on_chip + head_wait, store) if two_sums else per_tile * on_chip + store
     queued = left.ns(team, cores) * max(1 - COST["queue_depth"] / left.calls, 0)  # for room in the pipe's queue
     early = min(L0_SLOTS * tile.k * per_tile / depth, tiles * per_tile) * (tile.kept > 0)
@@ -160,7 +161,7 @@ def effort_of(
         # L0B is refilled only once the first Mmad is done, which costs some of the gain.
         saved=0.7 * early * (whole_band - slab._replace(to_l0b=0).on_chip(team)),
         busy=tiles * max(growing, per_tile * slab.loading(on_chip, stages)),
-        traffic=tiles * (per_tile * full * loads + stores.traffic_ns(cores)),
+        traffic=tiles * (per_tile * full * loads + parts * stores.traffic_ns(cores)),
     )
 
 

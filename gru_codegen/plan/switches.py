@@ -5,11 +5,9 @@ from ..recurrence.buffers import STATE_PORTION
 from ..recurrence.switches import ArithmeticSwitches
 from .bundles import bundles_of
 from .layout import LANES, CubeTiling
-from .matmul import follows_each_half
+from .matmul import follows_each_half, sums_in_parts
 from .team import Team
 
-# fp32 sums deeper than this are added up in parts, or their rounding errors would show in the result.
-_DEEPEST_WHOLE_SUM = 1024
 # A smaller leaf reaches L0B in less time than the scalar unit needs to send it early.
 _LEAST_PRELOADED_BYTES = 12 * KIB
 
@@ -101,7 +99,7 @@ class Switches(ArithmeticSwitches):
         self.arrival_ahead = cube.arrives_ahead
         self.shared_sums = cube.shared_sums
         self.product_sums = needs.cube_product and self.projection and not cube.shared_sums
-        self.partial_sums = not (self.narrow_data or backward) and max(variant.input_widths) > _DEEPEST_WHOLE_SUM
+        self.partial_sums = sums_in_parts(variant)
         self.transposed_operands = backward
         self.padded_operands = needs.cube_product
         self.whole_gates = config.hidden == (team.span if backward else team.units)
