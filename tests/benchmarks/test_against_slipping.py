@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks import targets
+from benchmarks import sweep, targets
 from benchmarks.shapes import BY_NAME
 from benchmarks.steps import Point, us_per_step
 
@@ -23,7 +23,7 @@ STEPS_US = {
     Point(256, 6): 1.614,
     Point(128, 24): 1.336,
     Point(384, 2): 1.505,
-    Point(512, 16, "bidirectional"): 3.036,
+    Point(512, 16, "bidirectional"): 2.975,
     Point(256, 256): 3.392,
 }
 # The longest sequences are cut to so many steps.
@@ -35,11 +35,17 @@ CALLS_US = {
     "MAPPO": 6.319,
     "DIEN": 22.71,
     "GRU4Rec": 160.1,
-    "WaveRNN": 103,
-    "DeepSpeech2": 490.2,
-    "Domino": 827.0,
+    "WaveRNN": 102.3,
+    "DeepSpeech2": 429,
+    "Domino": 781.4,
 }
-TRAINING_US = {"case 2": 48.2, "DeepFilterNet3": 175.6, "Qlib": 325.1}
+TRAINING_US = {"case 2": 47.38, "DeepFilterNet3": 175.6, "Qlib": 337.3}
+# The sweep's two thinnest leads, and a size whose rows are not whole lines.
+LARGE_US = {
+    sweep.Point(8, 4096, 1024, "bf16"): 1916,
+    sweep.Point(8, 1000, 2048, "bf16"): 1881,
+    sweep.Point(64, 256, 1000, "fp16"): 1181,
+}
 BACKWARD_US = {targets.WIDE_INPUT: 124.2, targets.SHORT_BACKWARD_CALLS[1].shape(): 104.7}
 
 
@@ -55,6 +61,11 @@ def test_a_step_has_not_slipped(point):
 @pytest.mark.parametrize("name", CALLS_US)
 def test_a_call_has_not_slipped(name):
     assert shortened(name).modelled_us() <= CALLS_US[name] * (1 + SLACK)
+
+
+@pytest.mark.parametrize("point", LARGE_US, ids=str)
+def test_a_large_call_has_not_slipped(point):
+    assert point.shape().modelled_us() <= LARGE_US[point] * (1 + SLACK)
 
 
 @pytest.mark.parametrize("name", TRAINING_US)
