@@ -81,3 +81,8 @@ def projection_of(team: Team, tile: Tile) -> Matmul:
 def follows_each_half(team: Team, cube: CubeTiling) -> bool:
     """Whether a piece of the projection follows each half's product, and not only the last one's."""
     return team.halves > 1 and cube.pipelined and not team.wavefront
+
+
+def has_uneven_jobs(team: Team, cube: CubeTiling) -> bool:
+    """Whether jobs have two lengths, which saves rows of padding where the cube is never idle."""
+    return cube.pipelined and not team.variant.features.backward

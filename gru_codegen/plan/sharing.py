@@ -9,7 +9,8 @@ from .bundles import bundles_of
 from .copy_cost import COST, cycle_ns
 from .cost import TYPICAL_STEPS, round_ns, team_launch_ns
 from .joint import Joint, joint_of, most_joint_tokens
-from .layout import FRACTAL, CubeTiling, divide_up
+from .layout import FRACTAL, CubeTiling, divide_up, round_up
+from .matmul import has_uneven_jobs
 from .schedules import SCHEDULES
 from .team import RowSplit, Team
 
@@ -73,12 +74,17 @@ class Sharing:
         return steps * batch <= self.most_joint_tokens
 
     def fastest(self, steps: int, batch: int) -> RowSplit:
-        return self._fastest(steps, batch, joint=self.is_joint(steps, batch))
+        split, team = self._fastest(steps, batch, joint=self.is_joint(steps, batch)), self._team
+        if split.rounds == 1 or not has_uneven_jobs(team, self._cube):
+            return split
+        # The longer jobs have whole fractals of rows, if the groups can hold them.
+        rows = round_up(divide_up(batch, split.rounds * split.teams // team.variant.config.directions), FRACTAL)
+        return split._replace(groups=min(divide_up(rows, team.shares // team.groups * split.rows), team.groups))
 
     def fastest_ns(self, steps: int, batch: int) -> float:
         if self.is_joint(steps, batch):
             return self._call_ns(steps, batch, joint=True)
-        return self._estimate_ns(self.fastest(steps, batch), steps, batch, joint=False)
+        return self._estimate_ns(self._fastest(steps, batch, joint=False), steps, batch, joint=False)
 
     def launched_teams(self, steps: int, batch: int) -> int:
         """For each layer."""

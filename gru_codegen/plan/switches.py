@@ -5,7 +5,7 @@ from ..recurrence.buffers import STATE_PORTION
 from ..recurrence.switches import ArithmeticSwitches
 from .bundles import bundles_of
 from .layout import LANES, CubeTiling
-from .matmul import follows_each_half, sums_in_parts
+from .matmul import follows_each_half, has_uneven_jobs, sums_in_parts
 from .team import Team
 
 # A smaller leaf reaches L0B in less time than the scalar unit needs to send it early.
@@ -83,7 +83,7 @@ class Switches(ArithmeticSwitches):
         self.results_by_rows = self.bands or self.tile_heads
         self.copied_weights = any(tile.copied for tile in cube.tiles)
         self.staged_inputs = any(tile.staged for tile in cube.tiles)
-        self.uneven_jobs = cube.pipelined and not backward
+        self.uneven_jobs = has_uneven_jobs(team, cube)
         self.state_from_memory = needs.cube_product and not backward
         self.first_product = team.first_product
         self.clocked_steps = needs.cube_product and team.step_barrier and team.wavefront
