@@ -36,6 +36,7 @@ _LARGE_BATCHES = (384, 512, 768, 1024, 1024, 1536, 2048, 4096)
 _CLOSE, _MOST_ROOMY = 1.2, 4
 # A plan holds up to so many times the rows that its batch needs, if that slows its steps by no more than this factor.
 _ROOM, _PRICE_OF_ROOM = (8, 4, 2, 1.5, 1.25, 1.1), 1.005
+# A product of up to so many rows waits for its chain, and not for the cube.
 _SHORT_PRODUCT_ROWS = 128
 # Estimates of two schedules that are within this factor cannot tell which is the faster.
 _TIE = 1.02

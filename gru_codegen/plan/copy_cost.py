@@ -20,6 +20,11 @@ def cycle_ns(team: Team) -> float:
     return 1000 / SOCS[team.variant.config.soc].clock_mhz
 
 
+def block_cycles(element_bytes: int) -> float:
+    """Of the cube, for 16 x 16 x 16 products."""
+    return COST["mmad_fp32_cycles" if element_bytes == 4 else "mmad_16bit_cycles"]
+
+
 def busy_cores(team: Team, split: RowSplit) -> int:
     return split.teams * team.least_cores
 

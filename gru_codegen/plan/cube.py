@@ -79,7 +79,7 @@ def copying(team: Team, cube: CubeTiling) -> Iterator[CubeTiling]:
     room = SOCS[config.soc].l2_mib * KIB**2 // _COPIES_IN_L2 // config.cores // element
     tiles: list[Tile] = []
     for matmul in matmuls_of(team, cube):
-        size = matmul.columns * (matmul.depth - matmul.tile.kept)
+        size = matmul.columns * matmul.streamed_depth
         is_product = not tiles
         widths = (config.hidden,) if is_product else matmul.depths
         is_whole = not is_product or len(team.arithmetic.phases) == 1  # one pass has all of its slabs

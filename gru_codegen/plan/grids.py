@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ..chip.arch import ARCH
-from .copy_cost import COST, Copy
+from .copy_cost import COST, Copy, block_cycles
 from .layout import FRACTAL, L0_SLOT_BYTES, divide_up, even_pieces, round_up
 
 # Long rows that Nd2Nz loads at its full rate.
@@ -167,7 +167,7 @@ def grid_ns(product: Product, room: Room, grid: Grid) -> float:
     element, leaves = room.element_bytes, divide_up(depth, grid.leaf_depth)
     load, copies = _slab_load_ns(product, room, grid)
     load *= (m + n) / (grid.m + grid.n)
-    multiply = depth * m * n / FRACTAL**3 * COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
+    multiply = depth * m * n / FRACTAL**3 * block_cycles(element)
     to_l0 = depth * element * (m / COST["l1_to_l0a_bytes_per_cycle"] + n / COST["l1_to_l0b_bytes_per_cycle"])
     if element == 4:  # a copy goes by bands of rows, and a move by 16 columns
         copies, moves = copies * _BANDED_COPY, (m + n) / FRACTAL

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from ..chip.arch import ARCH
 from ..spec.gates import GATE_COUNT
 from .bundles import STRIP_BYTES_PER_NS, Bundles
-from .copy_cost import COST, cycle_ns
+from .copy_cost import COST, block_cycles, cycle_ns
 from .grids import Ladder, Product, Room, best_grid, grid_for, grid_ns
 from .layout import FRACTAL, Buffer, round_up
 from .team import Team
@@ -127,10 +127,7 @@ def fetching_ns(team: Team, width: int, tokens: int) -> float:
 def rough_joint_ns(team: Team, tokens: int) -> float:
     """With no search for its grids, for ranking plans."""
     variant, blocks = team.variant, team.most_teams * team.slices
-    hidden, cycles = (
-        variant.config.hidden,
-        COST["mmad_fp32_cycles" if variant.element_bytes == 4 else "mmad_16bit_cycles"],
-    )
+    hidden, cycles = variant.config.hidden, block_cycles(variant.element_bytes)
 
     def layer_ns(width: int) -> float:
         fractals = tokens * GATE_COUNT * hidden * (2 * width + hidden) / FRACTAL**3

@@ -38,6 +38,11 @@ class Matmul(NamedTuple):
         return self.tile.kept == self.depth
 
     @property
+    def streamed_depth(self) -> int:
+        """Of the weights, which L1 does not keep."""
+        return self.depth - self.tile.kept
+
+    @property
     def slabs_per_sum(self) -> int:
         if self.in_parts:
             return max(_PARTIAL_SUM_DEPTH // self.tile.depth, 1)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..chip.arch import ARCH
-from .copy_cost import COST, Copy, busy_cores, cycle_ns, remembered
+from .copy_cost import COST, Copy, block_cycles, busy_cores, cycle_ns, remembered
 from .layout import FRACTAL, L0_SLOTS, CubeTiling, Tile, divide_up, round_up
 from .matmul import Matmul, projection_of
 from .staging import has_far_rows, is_slow_to_load, staging_of
@@ -45,7 +45,6 @@ class Slab(NamedTuple):
 
 def slab_of(team: Team, m: int, n: int, depth: int, leaf: int, load: float, load_latency: float) -> Slab:
     element, cycle, m = team.variant.element_bytes, cycle_ns(team), round_up(m, FRACTAL)
-    per_fractal = COST["mmad_fp32_cycles" if element == 4 else "mmad_16bit_cycles"]
     leaves, deep = divide_up(depth, leaf), divide_up(min(depth, leaf) * element, ARCH.granule)
     gaps = leaves * (COST["mmad_gap_cycles"] + COST["mmad_fixed_cycles"] * (m * n < 10 * FRACTAL**2))
     moves = min(m // FRACTAL, deep) + (min(n // FRACTAL, deep) - 1) * team.variant.features.backward
@@ -54,7 +53,7 @@ def slab_of(team: Team, m: int, n: int, depth: int, leaf: int, load: float, load
         load_latency,
         m * depth * element / COST["l1_to_l0a_bytes_per_cycle"] * cycle,
         n * depth * element / COST["l1_to_l0b_bytes_per_cycle"] * cycle,
-        (m * n * depth / FRACTAL**3 * per_fractal + gaps) * cycle,
+        (m * n * depth / FRACTAL**3 * block_cycles(element) + gaps) * cycle,
         (_SCALAR_CYCLES["slab"] + leaves * (_SCALAR_CYCLES["leaf"] + moves * _SCALAR_CYCLES["move"])) * cycle,
         leaves,
     )
@@ -188,7 +187,7 @@ def weights_ns(team: Team, split: RowSplit, n: int, depth: int, whole_depth: int
 
 def copying_ns(team: Team, split: RowSplit, matmul: Matmul) -> float:
     """What the pass that copies the weights takes longer. Its stores all miss L2, and the next load waits for each."""
-    streamed = (matmul.depth - matmul.tile.kept) * matmul.tile.copied
+    streamed = matmul.streamed_depth * matmul.tile.copied
     size, slabs = matmul.columns * streamed * team.variant.element_bytes, matmul.tiles * streamed / matmul.tile.depth
     alone = slabs * COST["nd2nz_latency_ns"] + size / COST["ub_to_gm_bytes_per_ns"]
     return max(alone, size * busy_cores(team, split) / COST["hbm_cube_bytes_per_ns"])

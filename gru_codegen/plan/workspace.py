@@ -43,7 +43,7 @@ def _forward(team: Team, cube: CubeTiling) -> Iterator[Area]:
     elements = cube.projection.m * team.gate_columns
     yield Area("Chunks", "block", "fp32", 2 * variant.input_terms, elements, "a term of W_ih x")
     for matmul in matmuls_of(team, cube) if any(tile.copied for tile in cube.tiles) else ():
-        elements = matmul.columns * (matmul.depth - matmul.tile.kept) * matmul.tile.copied
+        elements = matmul.columns * matmul.streamed_depth * matmul.tile.copied
         yield Area(matmul.copy_area, "block", variant.config.dtype, 1, elements, "the slabs that L1 does not keep")
     if cube.projection.staged:
         staging = staging_of(team)
@@ -61,6 +61,6 @@ def _backward(team: Team, cube: CubeTiling) -> Iterator[Area]:
         yield Area("Chunks", "block", "fp32", 2, cube.projection.m * team.units, "the gradient of a layer's output")
     if cube.product and cube.product.copied:
         matmul = matmuls_of(team, cube)[0]
-        elements, dtype = matmul.columns * (matmul.depth - matmul.tile.kept), team.variant.config.dtype
+        elements, dtype = matmul.columns * matmul.streamed_depth, team.variant.config.dtype
         yield Area(matmul.copy_area, "call", dtype, team.slices, elements, "the slabs that a block's L1 does not keep")
     yield from bundles_of(team, cube).areas()
